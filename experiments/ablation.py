@@ -24,8 +24,8 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     choices: dict[str, list[Any]] = {}
     for name, _, listed in (item.partition("=") for item in values.vary):
-        if name not in model_flags.NAMES:
-            raise ValueError(f"--vary takes one of {', '.join(model_flags.NAMES)}; got {name!r}")
+        if name not in (names := ("model", *model_flags.all_specs())):
+            raise ValueError(f"--vary takes one of {', '.join(names)}; got {name!r}")
         choices[name] = [values[name].parser.parse(text) for text in listed.split(",")]
     changes = [dict(zip(choices, row, strict=True)) for row in itertools.product(*choices.values())]
     arms = {", ".join(f"{k}={x}" for k, x in arm.items()) or "as given": arm for arm in changes}

@@ -53,7 +53,9 @@ _NEWS = "20newsgroups"
 _QUICK = {
     "damp_counts": False,
     "n_iter": 12,
+    "c": 16,
     "margin": 10,
+    "inference_steps": 10,
     "label_start": 0.3,
     "samples": 1,
     "refit": False,
@@ -75,6 +77,7 @@ SUITES = {
     "peers": [
         Case("TF-IDF + LinearSVC", _NEWS, "svm", {}),
         Case("tomotopy sLDA, K=100", _NEWS, "slda", {"n_topics": 100, "n_iter": 20}),
+        Case("SLDA, K=100", _NEWS, "medjax", {"model": "slda", "n_topics": 100}),
         Case("TF-IDF + LinearSVC", "reuters21578", "svm", {}),
     ],
     "topics": [

@@ -7,17 +7,20 @@ from collections.abc import Callable
 
 from absl import flags
 
+from medjax.cli import model_flags
+
 Step = Callable[[flags.FlagValues], None]
 
 
 def main(define_flags: Step, run: Step, arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     values = flags.FlagValues()
-    define_flags(values)
-    if "--help" in arguments:
-        print(values.get_help())
-        return
     try:
+        model_flags.load_plugins(values, arguments)
+        define_flags(values)
+        if "--help" in arguments:
+            print(values.get_help())
+            return
         if leftovers := values(["experiment", *arguments])[1:]:
             raise flags.Error(f"unexpected argument {leftovers[0]!r}; see --help")
         run(values)

@@ -50,12 +50,25 @@ SHAPES = {
 _TEST_DOCS = 5000
 
 
-def count_text(folder: Path) -> Split:
-    """From a folder with train.jsonl.gz and test.jsonl.gz."""
+def count_text(folder: Path, target: str | None = None) -> Split:
+    """With `target`, the labels are the numbers in that field."""
+    from medjax.data.values import read_values
+
+    train, test = read_texts(folder, target)
+    split = count_words(train, test)
+    if target:
+        return split._replace(y_train=read_values(train[1]), y_test=read_values(test[1]))
+    return split
+
+
+def read_texts(folder: Path, label_column: str | None = None) -> list[tuple[list[str], list]]:
+    """The texts and labels of train.jsonl.gz, and of test.jsonl.gz."""
+    from medjax.data.dataset import ReadOptions
     from medjax.data.files import read_dataset
 
-    train, test = (read_dataset(folder / f"{part}.jsonl.gz") for part in ("train", "test"))
-    return count_words((train.documents, train.labels), (test.documents, test.labels))
+    options = ReadOptions(label_column=label_column)
+    parts = (read_dataset(folder / f"{part}.jsonl.gz", options) for part in ("train", "test"))
+    return [(part.documents, part.labels) for part in parts]
 
 
 def count_words(train: tuple[list[str], list], test: tuple[list[str], list]) -> Split:

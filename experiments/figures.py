@@ -14,7 +14,7 @@ from experiments.records import MEASURES, PHASES, Arm, Study
 
 
 def score_against_time(axes: Axes, arms: list[Arm]) -> None:
-    measure = "accuracy" if arms[0].headline == "accuracy" else "macro_f1"
+    measure = "macro_f1" if arms[0].headline == "micro_f1" else arms[0].headline
     for arm in arms:
         seconds = arm.series("seconds", where=measure).mean(axis=0)
         _band(axes, seconds, 100 * arm.series(measure), arm.name)

@@ -9,9 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medjax.metrics.classification import Comparison, resampled_scores
+from medjax.metrics.regression import Errors
 
 PHASES = ("sampler", "classifier", "preprocessing")
-MEASURES = {"accuracy": "accuracy", "micro_f1": "micro-F1", "macro_f1": "macro-F1"}
+MEASURES = {  # An arm's headline is the first of these that it has.
+    "accuracy": "accuracy",
+    "micro_f1": "micro-F1",
+    "macro_f1": "macro-F1",
+    "r2": "R²",
+    "npmi": "NPMI",
+    "diversity": "diversity",
+}
 
 
 class Arm(NamedTuple):
@@ -26,7 +34,7 @@ class Arm(NamedTuple):
 
     @property
     def headline(self) -> str:
-        return "accuracy" if "accuracy" in self.traces[0][-1] else "micro_f1"
+        return next(name for name in MEASURES if name in self.traces[0][-1])
 
     def series(self, field: str, where: str | None = None) -> np.ndarray:
         """[seeds, iterations], of the iterations that have the field `where`."""
@@ -36,10 +44,11 @@ class Arm(NamedTuple):
         return self.series(field)[:, -1]
 
     def tallies(self) -> list[np.ndarray]:
-        found = []
+        found: list[Any] = []
         for folder in self.folders:
             with np.load(folder / "predictions.npz") as saved:
-                found.append(Comparison(saved["truth"], saved["predicted"], np.empty(0), [], True))
+                parts = saved["truth"], saved["predicted"], np.empty(0)
+            found.append(Errors(*parts) if self.headline == "r2" else Comparison(*parts, [], True))
         return [comparison.tallies() for comparison in found]
 
 

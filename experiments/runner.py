@@ -7,6 +7,7 @@ was interrupted picks up where it stopped. Studies share no runs, since the mach
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import importlib.metadata
 import json
@@ -30,8 +31,10 @@ from experiments import sources
 from experiments.corpora import Split
 from medjax.cli import model_flags
 from medjax.estimators.averaging import Sample
+from medjax.estimators.linear import LinearModel
 from medjax.estimators.preparation import TrainingSet
-from medjax.models import medlda
+from medjax.estimators.settings import specs
+from medjax.models import lda
 from medjax.storage.checkpoint import digest
 from medjax.training import loop
 
@@ -47,6 +50,7 @@ class Plan(NamedTuple):
     evaluate_at: list[int]  # iterations, besides the last
     out: Path
     title: str
+    plugins: list[str]
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -62,7 +66,8 @@ def plan_from(values: flags.FlagValues) -> Plan:
     seeds, evaluate_at = (list(map(int, each)) for each in (values.seeds, values.evaluate_at))
     title = values.title or Path(values.data).name
     settings = model_flags.given(values)
-    return Plan(sources.given(values), settings, seeds, evaluate_at, Path(values.out), title)
+    source, out = sources.given(values), Path(values.out)
+    return Plan(source, settings, seeds, evaluate_at, out, title, values.plugin)
 
 
 def study(name: str, plan: Plan, arms: dict[str, dict[str, Any]], curves: bool = True) -> None:
@@ -84,19 +89,21 @@ def study(name: str, plan: Plan, arms: dict[str, dict[str, Any]], curves: bool =
 def run(study_name: str, plan: Plan, seed: int) -> str:
     """Return the name of the run's folder under `out/runs`."""
     split, data_hash = _load(plan.source)
-    model = medjax.MedLDA(**plan.settings, random_state=seed)
+    model = model_flags.make_model(**plan.settings, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         data = model.prepare(split.x_train, split.y_train)
-        record = {"settings": data.settings._asdict(), "data_hash": data_hash, **environment()}
-        identity = repr((study_name, record, plan.evaluate_at))
+        record = {"model": model.name, "settings": data.settings._asdict(), "data_hash": data_hash}
+        record |= environment()
+        code = [Path(path).read_bytes() for path in plan.plugins]
+        identity = repr((study_name, record, plan.evaluate_at, code))
         name = hashlib.sha256(identity.encode()).hexdigest()[:16]
         folder = plan.out / "runs" / name
         if not folder.exists():
             draft = folder.with_suffix(".partial")
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir(parents=True)
-            (draft / "flags.cfg").write_text(_flagfile(plan, data), encoding="utf-8")
-            record |= _train(data, split, plan.evaluate_at, draft)
+            (draft / "flags.cfg").write_text(_flagfile(plan, model, data), encoding="utf-8")
+            record |= _train(model, data, split, plan.evaluate_at, draft)
             (draft / "run.json").write_text(json.dumps(record, indent=1), encoding="utf-8")
             draft.rename(folder)
     return name
@@ -122,34 +129,37 @@ def environment() -> dict[str, Any]:
 def _load(source: sources.Source) -> tuple[Split, str]:
     split = sources.load(source)
     parts = [a for x in (split.x_train, split.x_test) for a in (x.indptr, x.indices, x.data)]
-    return split, digest(part.astype(np.int64) for part in (*parts, split.y_train, split.y_test))
+    return split, digest(part.astype(np.float64) for part in (*parts, split.y_train, split.y_test))
 
 
-def _flagfile(plan: Plan, data: TrainingSet) -> str:
+def _flagfile(plan: Plan, model: Any, data: TrainingSet) -> str:
     """The settings as resolved, so that it does not depend on any default."""
-    settings = plan.settings | data.settings._asdict()
-    given = plan.source._asdict() | {name: settings[name] for name in model_flags.NAMES}
+    scalars = [name for name, spec in specs(model).items() if spec.kind is not list]
+    resolved = {name: x for name, x in data.settings._asdict().items() if name in scalars}
+    given = plan.source._asdict() | plan.settings | resolved | {"tune": None}
     given |= {"seeds": data.settings.seed, "evaluate_at": ",".join(map(str, plan.evaluate_at))}
-    return "".join(f"--{name}={value}\n" for name, value in given.items() if value is not None)
+    lines = [f"--{name}={value}\n" for name, value in given.items() if value is not None]
+    return "".join([*(f"--plugin={path}\n" for path in plan.plugins), *lines])
 
 
-def _train(data: TrainingSet, split: Split, evaluate_at: list[int], folder: Path) -> dict[str, Any]:
-    """`medlda.step` with its phases run apart, under the keys that `fit` gives them."""
-    settings, inputs, clock = data.settings, data.inputs(), _Clock()
-    config, key = settings.config, loop.key_for(settings.seed, 0)
-    state, elapsed = clock.time(medlda.init, key, *inputs, config=config)
+def _train(
+    model: Any, data: TrainingSet, split: Split, evaluate_at: list[int], folder: Path
+) -> dict[str, Any]:
+    """`lda.step` with its phases run apart, under the keys that `fit` gives them."""
+    settings, (inputs, config), clock = data.settings, model.core_arguments(data), _Clock()
+    corpus, regularizer, hyper = inputs
+    state, elapsed = clock.time(lda.init, loop.key_for(settings.seed, 0), *inputs, config=config)
     earlier: list[Sample] = []
     with (folder / "trace.jsonl").open("w", encoding="utf-8") as trace:
         for iteration in range(1, settings.n_iter + 1):
-            topics_key, classifier_key = jax.random.split(loop.key_for(settings.seed, iteration))
-            _, weighing = clock.time(_weigh_all, inputs[0], inputs[1], state, config=config)
+            topics_key, update_key = jax.random.split(loop.key_for(settings.seed, iteration))
+            _, weighing = clock.time(_weigh_all, corpus, regularizer, state, config=config)
             (state, sweep), sweeping = clock.time(
-                medlda.update_topics, topics_key, state, *inputs, config=config, donate=1
+                lda.update_topics, topics_key, state, *inputs, config=config, donate=1
             )
-            (state, ascent), fitting = clock.time(
-                medlda.update_classifier, classifier_key, state, *inputs, config=config, donate=1
+            (state, report), fitting = clock.time(
+                _update, update_key, state, corpus, regularizer, config=config, donate=1
             )
-            info = _describe(state, inputs[0], settings.hyper, config, sweep, ascent)
             elapsed += sweeping + fitting
             row: dict[str, float] = {"iteration": iteration, "seconds": elapsed}
             # A sweep weighs each block as it reaches it, so that time is taken apart and off.
@@ -158,35 +168,44 @@ def _train(data: TrainingSet, split: Split, evaluate_at: list[int], folder: Path
                 "classifier": fitting,
                 "preprocessing": weighing,
             }
-            row |= loop.checked(info, iteration)
+            row |= loop.checked(_describe(state, corpus, hyper, config, sweep, report), iteration)
             if iteration in (*evaluate_at, settings.n_iter):
-                model = partial(medjax.MedLDA().adopt, data, inputs[0], state, [], earlier)
-                row |= _evaluate(model, split, folder)
-                del model  # It holds the state's memory, which the next sweep reuses.
+                adopt = partial(copy.copy(model).adopt, data, corpus, state, [], earlier)
+                row |= _evaluate(adopt, split, folder, iteration == settings.n_iter)
+                del adopt  # It holds the state's memory, which the next sweep reuses.
             if iteration in settings.earlier_samples:
                 earlier.append(Sample.of(state))
             print(json.dumps(row), file=trace, flush=True)
     return {"compile_seconds": clock.compiling}
 
 
-def _evaluate(model: Callable[[], medjax.MedLDA], split: Split, folder: Path) -> dict[str, float]:
-    start = time.perf_counter()
-    comparison = model().compare(split.x_test, split.y_test)
+def _evaluate(adopt: Callable, split: Split, folder: Path, is_last: bool) -> dict[str, float]:
+    """The topics are scored at the end, or whenever there is nothing else to score."""
+    start, model, scores = time.perf_counter(), adopt(), {}
+    if isinstance(model, LinearModel):
+        comparison = model.compare(split.x_test, split.y_test)
+        arrays: dict[str, Any] = {"truth": comparison.truth, "predicted": comparison.predicted}
+        np.savez_compressed(folder / "predictions.npz", **arrays)
+        scores = comparison.scores()
     seconds = time.perf_counter() - start
-    arrays: dict[str, Any] = {"truth": comparison.truth, "predicted": comparison.predicted}
-    np.savez_compressed(folder / "predictions.npz", **arrays)
-    return comparison.scores() | {"evaluation_seconds": seconds}
+    if is_last or not scores:
+        scores |= model.evaluate(split.x_test)
+    return scores | {"evaluation_seconds": seconds}
 
 
-def _weigh_all(corpus: Any, labels: jax.Array, state: medlda.State, config: medlda.Config) -> Any:
+def _weigh_all(corpus: Any, regularizer: Any, state: lda.State, config: lda.Config) -> Any:
     def weigh(_: jax.Array, docs: jax.Array) -> tuple[jax.Array, None]:
-        return medlda.doc_weights(state, corpus, labels, config, docs), None
+        return lda.doc_weights(state, corpus, regularizer, docs), None
 
     empty = jax.numpy.zeros((corpus.block_docs.shape[1], config.n_topics), jax.numpy.float32)
     return jax.lax.scan(weigh, empty, corpus.block_docs)[0]
 
 
-_describe = jax.jit(medlda.describe, static_argnums=3)
+def _update(*arguments: Any, config: lda.Config) -> Any:
+    return lda.update_regularizer(*arguments)
+
+
+_describe = jax.jit(lda.describe, static_argnums=3)
 _programs: dict[Any, Any] = {}
 
 
@@ -196,10 +215,10 @@ class _Clock:
     compiling = 0.0
 
     def time(
-        self, function: Callable, *arguments: Any, config: medlda.Config, donate: Any = ()
+        self, function: Callable, *arguments: Any, config: lda.Config, donate: Any = ()
     ) -> tuple[Any, float]:
-        leaves = jax.block_until_ready(jax.tree.leaves(arguments))
-        signature = (function, config, *map(jax.typeof, leaves))
+        leaves, structure = jax.tree.flatten(jax.block_until_ready(arguments))
+        signature = (function, config, structure, *map(jax.typeof, leaves))
         if signature not in _programs:
             start = time.perf_counter()
             jitted = jax.jit(function, static_argnames="config", donate_argnums=donate)

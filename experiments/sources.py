@@ -25,6 +25,7 @@ class Source(NamedTuple):
     n_labels: int = 20
     split_seed: int = 0
     validation: bool = False
+    target: str | None = None
 
 
 def define(values: flags.FlagValues) -> None:
@@ -38,6 +39,7 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("n_labels", default.n_labels, "LSHTC's labels to keep.", 1, None, values)
     flags.DEFINE_integer("split_seed", default.split_seed, "Fixes those choices.", 0, None, values)
     flags.DEFINE_bool("validation", False, "Score on a fifth of the training set instead.", values)
+    flags.DEFINE_string("target", None, "For a regression, the field of numbers.", values)
 
 
 def given(values: flags.FlagValues) -> Source:
@@ -60,6 +62,8 @@ def load(source: Source) -> Split:
 
 def _read(source: Source, rng: np.random.Generator) -> Split:
     path = Path(source.data)
+    if source.target and not (source.format == "jsonl" and path.is_dir()):
+        raise ValueError("--target needs a folder of JSON Lines files")
     if source.data in corpora.SHAPES:
         return corpora.synthesize(corpora.SHAPES[source.data])
     if source.data == "20newsgroups" and not path.exists():
@@ -68,7 +72,7 @@ def _read(source: Source, rng: np.random.Generator) -> Split:
         parts: list[Any] = [fetch_20newsgroups(subset=part) for part in ("train", "test")]
         return corpora.count_words(*((part.data, part.target.tolist()) for part in parts))
     if source.format == "jsonl":
-        return corpora.count_text(path)
+        return corpora.count_text(path, source.target)
     if source.format == "matlab":
         return corpora.encode(*distributions.read_matlab(path))
     if source.format == "rcv1":

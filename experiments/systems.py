@@ -37,11 +37,11 @@ class Job(NamedTuple):
 
 
 def run_medjax(job: Job, warm: bool = True) -> Figures:
-    import medjax
+    from medjax.cli.model_flags import make_model
     from medjax.metrics import topics
 
     data = Split.load(Path(job.counts))
-    model = medjax.MedLDA(**job.settings, random_state=job.seed)
+    model = make_model(**{"model": "medlda"} | job.settings, random_state=job.seed)
     first_fit = _seconds(model.fit, data.x_train, data.y_train)
     model.predict(data.x_test)
     figures = {"cold": time.time() - job.launched, "memory": _peak_gb()}

@@ -21,20 +21,21 @@ def markdown(rows: list[list[str]]) -> str:
 def arms(study: Study) -> str:
     """Each arm against the first. Scores are means ± standard deviations over the seeds."""
     baseline = study.arms[0]
-    measures = (baseline.headline, "macro_f1")
+    measures = [name for name in MEASURES if all(name in arm.traces[0][-1] for arm in study.arms)]
     header = [study.title, *(MEASURES[name] for name in measures), "paired gain (95%)"]
     header += ["training s", "speed-up", *(f"{phase} s" for phase in PHASES), "rejected"]
     rows = [[*header, "compiling s", "scoring s"]]
     for arm in study.arms:
-        gain = "{:+.1f} ({:+.1f} to {:+.1f})".format(
-            *np.multiply(100, paired_difference(arm, baseline))
-        )
+        gain = ""
+        if arm is not baseline and arm.headline == baseline.headline != "npmi":
+            difference = np.multiply(100, paired_difference(arm, baseline))
+            gain = "{:+.1f} ({:+.1f} to {:+.1f})".format(*difference)
         seconds = np.median(arm.final("seconds"))
         rows.append(
             [
                 arm.name,
                 *(_spread(100 * arm.final(name)) for name in measures),
-                "" if arm is baseline else gain,
+                gain,
                 f"{seconds:.2f}",
                 f"{np.median(baseline.final('seconds')) / seconds:.2f}×",
                 *(f"{np.median(arm.series(phase).sum(axis=1)):.2f}" for phase in PHASES),

@@ -98,6 +98,11 @@ def check_table_sizes(n_docs: int, n_words: int, n_topics: int, n_tasks: int = 1
     _check_entries("documents x labels", n_docs * n_tasks, "use fewer labels or documents")
 
 
+def count_type(totals: np.ndarray) -> np.dtype:
+    """The narrowest that holds any part of these totals."""
+    return np.dtype(np.uint16 if totals.max(initial=0) < 2**16 else np.int32)
+
+
 def round_up(size: int) -> int:
     """The next of 1, 2, 3, 4, 6, 8, 12, 16, 24..."""
     step = 2 ** max(size.bit_length() - 2, 0)
@@ -180,5 +185,4 @@ def _fill_tiles(
 
 
 def _totals(totals: np.ndarray, size: int) -> np.ndarray:
-    narrowest = np.uint16 if totals.max() < 2**16 else np.int32
-    return np.pad(totals.astype(narrowest), (0, size - len(totals)))
+    return np.pad(totals.astype(count_type(totals)), (0, size - len(totals)))

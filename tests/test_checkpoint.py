@@ -102,7 +102,8 @@ def test_every_released_checkpoint_still_resumes(tmp_path, version):
     folder = Path(__file__).parent / "released" / f"format_{version}"
     shutil.copy(folder / archive.CHECKPOINT, tmp_path)
     saved = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
-    model = medjax.MedLDA(**saved["params"])
+    # Whatever was left to the defaults must come from the checkpoint, and not from today's.
+    model = medjax.MedLDA(random_state=saved["params"]["random_state"])
     model.fit(saved["x"], saved["y"], medjax.Checkpoint(tmp_path, resume=True))
     # It was written after the last iteration, so no later change to sampling can alter this.
     np.testing.assert_array_equal(model.topic_word_, medjax.load(folder).topic_word_)

@@ -170,3 +170,12 @@ def test_a_label_that_training_never_saw_counts_as_missed():
     assert (truth == predicted).all(axis=1).tolist() == [True, False]
     with pytest.raises(ValueError, match="none of these labels"):
         codec.compare([0, 1, 2], np.eye(3))
+
+
+def test_characters_are_counted_only_in_scripts_without_spaces():
+    texts = ["猫：鱼 café <b>1号</b>", "plain text"]
+    vocabulary, counts = Vocabulary.learn(texts, Tokenizer(characters=True))
+    pieces = {vocabulary.words[column][1:-1] for column in vocabulary.pieces}
+    assert pieces == {"猫", ":", "鱼", "猫:", ":鱼", "1", "号", "1号"}
+    assert counts[[1]].sum() == 2
+    assert set(vocabulary.count(["鱼狗"]).unseen) <= {"鱼狗", "狗"}

@@ -3,8 +3,13 @@
 import re
 import shlex
 from pathlib import Path
+from unittest import mock
 
 import pytest
+
+from experiments import ablation, command
+from experiments.records import read_study
+from medjax.estimators import MODELS
 
 ROOT = Path(__file__).parent.parent
 
@@ -16,8 +21,8 @@ def blocks(page, language):
 def test_the_tutorial_goes_from_a_csv_to_the_report(run, tmp_path):
     printed = ""
     for line in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
-        command, _, destination = line.partition(" > ")
-        status, out, err = run(*shlex.split(command)[1:])
+        typed, _, destination = line.partition(" > ")
+        status, out, err = run(*shlex.split(typed)[1:])
         assert status == 0, err
         if destination:
             (tmp_path / destination).write_text(out, encoding="utf-8")
@@ -27,12 +32,31 @@ def test_the_tutorial_goes_from_a_csv_to_the_report(run, tmp_path):
     assert "topic " in (tmp_path / "predictions.csv").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/models.md"])
 def test_python_examples(page, planted, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"texts": planted.texts, "labels": planted.labels, "counts": planted.counts}
     exec("\n".join(blocks(page, "python")), names)
     assert names["model"].score(planted.texts, planted.labels) > 0.9
+
+
+def test_the_guide_adds_a_model_and_runs_an_ablation_on_it(run, planted, tmp_path):
+    (code,) = blocks("docs/extending.md", "python")
+    assert len(code.splitlines()) < 60
+    (tmp_path / "centroid.py").write_text(code, encoding="utf-8")
+    rows = map("{},{}".format, planted.texts, planted.labels)
+    (tmp_path / "train.csv").write_text("\n".join(["text,label", *rows]))
+    *commands, experiment = map(shlex.split, blocks("docs/extending.md", "sh")[0].splitlines())
+    with mock.patch.dict(MODELS):
+        for _, *arguments in commands:
+            status, out, err = run(*arguments)
+            assert status == 0, err
+        assert "mast" in out
+        command.main(ablation.define_flags, ablation.run, experiment[3:])
+    assert "--plugin" in run("topics", "--model_dir=model")[2]
+    none, some = read_study(tmp_path / "results" / "ablation_pull.json").arms
+    assert some.final("separation").min() > none.final("separation").max()
+    assert some.final("accuracy").mean() > none.final("accuracy").mean()
 
 
 def test_links_between_pages_lead_somewhere():

@@ -16,6 +16,7 @@ import medjax
 from experiments import ablation, command, figures, paper, redraw, runner, sources
 from experiments.records import paired_difference, read_study
 from experiments.sources import Source
+from medjax.cli import model_flags
 
 ROOT = Path(__file__).parent.parent
 SMOKE = f"--flagfile={ROOT / 'configs' / 'smoke.cfg'}"
@@ -86,6 +87,7 @@ def test_an_ablation_is_a_paired_difference(tmp_path):
 def test_every_config_parses(config, monkeypatch):
     monkeypatch.chdir(ROOT)
     values = flags.FlagValues()
+    model_flags.load_plugins(values, [])
     paper.define_flags(values)
     values(["paper", f"--flagfile={config}", "--data=somewhere"])
     assert runner.plan_from(values).out == Path("results", config.stem)

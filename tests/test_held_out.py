@@ -3,8 +3,8 @@
 import numpy as np
 
 import medjax
-from medjax.estimators import held_out
-from tests.synthetic import SETTINGS
+from medjax.estimators import held_out, splitting
+from tests.synthetic import SETTINGS, planted_corpus
 
 MODEL = medjax.MedLDA(**SETTINGS)
 
@@ -13,7 +13,7 @@ def test_duplicates_stay_together_and_every_class_is_taught(planted):
     texts = planted.texts[:50] * 3
     labels = ["alone", None, *planted.labels[2:50]] + planted.labels[:50] * 2
     for seed in range(10):
-        train, test = held_out.split(MODEL.prepare(texts, labels), seed)
+        train, test = splitting.split(MODEL.prepare(texts, labels), seed)
         assert not set(train % 50) & set(test % 50)
         assert 25 <= len(test) <= 33
         assert 0 in train
@@ -27,8 +27,8 @@ def test_memorised_copies_earn_no_score(planted):
 
 
 def test_a_large_corpus_is_scored_on_a_part(planted, monkeypatch):
-    monkeypatch.setattr(held_out, "MAX_TRAINING_DOCS", 60)
-    monkeypatch.setattr(held_out, "MAX_TEST_DOCS", 20)
+    monkeypatch.setattr(splitting, "MAX_TRAINING_DOCS", 60)
+    monkeypatch.setattr(splitting, "MAX_TEST_DOCS", 20)
     labels = [[label, "all"] for label in planted.labels]
     score = held_out.score(MODEL, MODEL.prepare(planted.texts, labels), labels)
     assert (score["measure"], score["trained_on"], score["tested_on"]) == ("micro_f1", 60, 20)
@@ -40,3 +40,8 @@ def test_a_large_corpus_is_scored_on_a_part(planted, monkeypatch):
 def test_too_few_documents_give_no_score(planted):
     labels = planted.labels[:9]
     assert held_out.score(MODEL, MODEL.prepare(planted.texts[:9], labels), labels) is None
+
+
+def test_a_refit_that_was_asked_for_is_dropped_from_a_part_too_small_for_it():
+    data, model = planted_corpus(210), medjax.MedLDA(**SETTINGS, refit=True)
+    assert held_out.score(model, model.prepare(data.texts, data.labels), data.labels)["score"] > 0.9

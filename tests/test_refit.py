@@ -1,11 +1,16 @@
 """Averaged samples, and the classifier refitted on held-out proportions."""
 
+import csv
+import io
+import json
+
 import numpy as np
 import pytest
 from scipy import special
 
 import medjax
-from medjax.estimators.refit import fit_logistic
+from medjax.estimators.refit import fit_logistic, fit_ridge
+from medjax.metrics.classification import Comparison
 from tests.synthetic import CLASSES, SETTINGS, planted_corpus
 
 
@@ -56,3 +61,36 @@ def test_too_few_documents_are_not_refitted(planted):
     assert not medjax.MedLDA().prepare(planted.counts, planted.labels).settings.refit
     with pytest.raises(ValueError, match="refit needs 200 labelled documents; there are 150"):
         medjax.MedLDA(refit=True).fit(planted.counts, planted.labels)
+
+
+def test_the_ridge_fit_recovers_planted_weights():
+    rng = np.random.default_rng(0)
+    proportions = rng.dirichlet(np.full(6, 0.3), 5000).astype(np.float32)
+    weights = rng.normal(0, 3, (1, 6))
+    values = proportions @ weights.T + rng.normal(0, 0.3, (5000, 1))
+    rough = 7 * weights + rng.normal(0, 10, weights.shape)
+    np.testing.assert_allclose(fit_ridge(proportions, values, rough), weights, atol=0.06)
+
+
+def test_calibration_error_and_coverage_by_hand():
+    truth, predicted = np.eye(2, dtype=bool)[[[0, 0, 0, 1], [0, 1, 0, 1]], :]
+    confidence = np.array([0.62, 0.68, 0.9, 1.0])
+    comparison = Comparison(truth, predicted, np.arange(4), [0, 1], False, confidence)
+    assert comparison.scores()["calibration_error"] == pytest.approx((0.3 + 0.1) / 4)
+    assert comparison.coverage([0, 0.65, 0.9]) == [(0, 1, 0.75), (0.65, 0.75, 2 / 3), (0.9, 0.5, 1)]
+
+
+def test_a_least_confidence_withholds_the_same_answers_everywhere(run, tmp_path):
+    data = planted_corpus(600)
+    medjax.MedLDA(n_topics=8).fit(data.texts, data.labels).save("m")
+    texts, labels = [data.texts[1], "pan1 mast1 rain1", "zebra"], ["sailing", "weather", "cooking"]
+    rows = map("{},{}".format, texts, labels)
+    (tmp_path / "new.csv").write_text("\n".join(["text,label", *rows]))
+    with pytest.warns(UserWarning, match="no usable words"):
+        assert medjax.load("m").predict(texts, min_confidence=0.9) == ["sailing", None, None]
+    flags = ["--model_dir=m", "--data=new.csv", "--min_confidence=0.91"]
+    rows = csv.DictReader(io.StringIO(run("predict", *flags)[1]))
+    notes = [("sailing", ""), ("", "not confident"), ("", "no evidence")]
+    assert [(row["label"], row["note"]) for row in rows] == notes
+    coverage = json.loads(run("evaluate", *flags, "--json")[1])["coverage"]
+    assert {"min_confidence": 0.91, "coverage": 1 / 3, "accuracy": 1} in coverage

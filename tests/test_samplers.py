@@ -94,7 +94,7 @@ def draw_repeatedly(conditional, tokens, name, max_tries):
 
 
 def assert_draws_match_conditionals(conditional, tokens, draws):
-    doc_topic, word_topic, totals, weights, _, alpha, beta, _ = map(np.asarray, conditional)
+    doc_topic, word_topic, totals, weights, _, alpha, beta = map(np.asarray, conditional[:7])
     docs, words, own = map(np.asarray, tokens)
     draws, results = np.asarray(draws), []
     for tile, lane in zip(*np.nonzero(words != PADDING), strict=True):

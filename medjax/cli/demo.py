@@ -10,7 +10,7 @@ from absl import flags
 from medjax.cli import common, spreadsheet
 from medjax.data.dataset import Dataset
 from medjax.data.docstrings import scipy_docstrings
-from medjax.estimators import MedLDA
+from medjax.estimators.medlda import MedLDA
 from medjax.report import page
 from medjax.report.summary import summarise
 

@@ -14,7 +14,7 @@ import jax
 from absl import flags
 
 import medjax
-from medjax.cli import demo, evaluate, predict, report, topics, train
+from medjax.cli import demo, evaluate, model_flags, predict, report, topics, train
 
 _COMMANDS = {
     "demo": demo,
@@ -67,6 +67,7 @@ def _run(name: str, arguments: list[str]) -> None:
     if name not in _COMMANDS:
         raise ValueError(f"unknown command {name!r}; choose from {', '.join(_COMMANDS)}")
     command, values = _COMMANDS[name], flags.FlagValues()
+    model_flags.load_plugins(values, arguments)
     command.define_flags(values)
     if _HELP & set(arguments[:1]) or "--help" in arguments:
         print(_help(name, command, values))

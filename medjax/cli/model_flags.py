@@ -1,41 +1,72 @@
-"""The flags that set up a model. The experiments share them."""
+"""The flags that set up a model, made from the estimators' settings. The experiments share them."""
 
 from __future__ import annotations
 
+import importlib.util
+import sys
+from pathlib import Path
 from typing import Any
 
 from absl import flags
 
-from medjax.estimators import settings
-from medjax.models.medlda import VARIANTS
+from medjax.estimators import MODELS
+from medjax.estimators.settings import Spec, specs
 
-_SETTINGS = (
-    (flags.DEFINE_integer, "n_topics", "The number of topics, K."),
-    (flags.DEFINE_integer, "n_iter", "The sweeps over the corpus."),
-    (flags.DEFINE_string, "variant", f"One of {', '.join(VARIANTS)}."),
-    (flags.DEFINE_integer, "svm_passes", "The classifier's passes; 0 runs it to convergence."),
-    (flags.DEFINE_float, "c", "The weight of the hinge loss."),
-    (flags.DEFINE_float, "margin", "The score that each training label should reach."),
-    (flags.DEFINE_float, "alpha", "The prior on a document's topics."),
-    (flags.DEFINE_float, "beta", "The prior on a topic's words."),
-    (flags.DEFINE_float, "epsilon", "The rejection sampler's threshold."),
-    (flags.DEFINE_bool, "doc_epsilon", "Let each document lower that threshold."),
-    (flags.DEFINE_bool, "shrink", "Let later passes skip what is clear of the margin."),
-    (flags.DEFINE_float, "label_start", "The share of tokens that start in their class's topics."),
-    (flags.DEFINE_bool, "damp_counts", "Count a word's n repeats as ceil(log2(1 + n))."),
-    (flags.DEFINE_integer, "rounds", "The parts in which a document is resampled."),
-    (flags.DEFINE_integer, "samples", "The later iterations that are averaged."),
-    (flags.DEFINE_bool, "refit", "Refit and calibrate the classifier on held-out proportions."),
-    (flags.DEFINE_integer, "inference_steps", "The EM steps on a new document."),
-)
-NAMES = ("preset", *(name for _, name, _ in _SETTINGS))
+_DEFINERS = {float: flags.DEFINE_float, int: flags.DEFINE_integer, bool: flags.DEFINE_bool}
+
+
+def load_plugins(values: flags.FlagValues, arguments: list[str]) -> None:
+    """Run each --plugin now, since the models that it defines bring flags of their own."""
+    flags.DEFINE_multi_string("plugin", [], "A Python file that defines a model of yours.", values)
+    arguments = values.read_flags_from_files(arguments)
+    for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        name, _, path = argument.partition("=")
+        if name == "--plugin":
+            _import(Path(path or following))
 
 
 def define(values: flags.FlagValues, preset: str = "auto") -> None:
-    flags.DEFINE_enum("preset", preset, settings.PRESETS, "Fills in the settings below.", values)
-    for define_flag, name, description in _SETTINGS:
-        define_flag(name, None, description, flag_values=values)
+    flags.DEFINE_enum("model", "medlda", list(MODELS), "The model.", values)
+    for name, spec in all_specs().items():
+        users = [model for model in MODELS if name in specs(MODELS[model])]
+        description = spec.description
+        if spec.choices:
+            description += f" One of {', '.join(spec.choices)}."
+        if len(users) < len(MODELS) / 2:
+            description += f" For {', '.join(users)}."
+        define_flag = _DEFINERS.get(spec.kind, flags.DEFINE_string)
+        define_flag(name, preset if name == "preset" else None, description, flag_values=values)
+
+
+def all_specs() -> dict[str, Spec]:
+    """Where models share a name, the first says what it is."""
+    found: dict[str, Spec] = {}
+    for model in MODELS.values():
+        found |= {name: spec for name, spec in specs(model).items() if name not in found}
+    return found
 
 
 def given(values: flags.FlagValues) -> dict[str, Any]:
-    return {name: values[name].value for name in NAMES}
+    """The model's name, and the settings that have a value."""
+    names = ("model", *all_specs())
+    return {name: values[name].value for name in names if values[name].value is not None}
+
+
+def make_model(model: str, **params: Any) -> Any:
+    if model not in MODELS:
+        raise ValueError(f"model must be one of {', '.join(MODELS)}; got {model!r}")
+    if foreign := params.keys() - MODELS[model]().get_params().keys():
+        raise ValueError(
+            f"--{min(foreign)} is not a setting of {model}; drop it, or change --model"
+        )
+    estimator = MODELS[model](**params)
+    estimator.check_settings()
+    return estimator
+
+
+def _import(path: Path) -> None:
+    spec = importlib.util.spec_from_file_location(f"medjax_plugin_{path.stem}", path)
+    if not (spec and spec.loader):
+        raise ValueError(f"--plugin must name a .py file; got {str(path)!r}")
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import logging
 import sys
 from collections.abc import Iterable
 
@@ -10,36 +11,66 @@ import numpy as np
 from absl import flags
 
 from medjax.cli import common, data_flags, spreadsheet
+from medjax.data.documents import Counted
+from medjax.estimators.classifier import Classifier
+from medjax.estimators.linear import LinearModel
+from medjax.estimators.regressor import Regressor
+from medjax.estimators.topic_model import TopicModel
 from medjax.report.summary import class_names
+
+Columns = dict[str, Iterable[object]]
+_log = logging.getLogger("medjax")
 
 
 def define_flags(values: flags.FlagValues) -> None:
     common.define_model_dir(values)
     data_flags.define(values)
     flags.DEFINE_bool("explain", False, "Add the topics and words that make up each score.", values)
+    common.define_min_confidence(values, "Leave the label empty below this confidence.")
 
 
 def run(values: flags.FlagValues) -> None:
     model, data = common.load_with_data(values)
+    if values.explain and not isinstance(model, LinearModel):
+        raise ValueError(f"--explain needs a model of labels, and this is a {model.name}")
     counted = model.count(data.documents)
-    scores, known = model.task_scores(counted), counted.known_words
-    names = np.array(class_names(model), object)
-    columns: dict[str, Iterable[object]] = {
-        "id" if data.ids else "row": data.ids or range(1, len(scores) + 1),
-        "label" if model.labels_.form == "single" else "labels": [
-            "|".join(names[chosen]) for chosen in model.labels_.choose(scores)
-        ],
-        "score": map("{:.4f}".format, model.labels_.class_scores(scores).max(axis=1)),
-        "confidence": map("{:.3f}".format, model.confidence(scores)),
-        "known_words": known,
-        "note": np.where(known == 0, "no evidence", ""),
-    }
+    known, answered = counted.known_words, np.True_
+    columns: Columns = {"id" if data.ids else "row": data.ids or range(1, len(known) + 1)}
+    if isinstance(model, Classifier):
+        scores = model.task_scores(counted)
+        answered = model.answers(scores, counted, values.min_confidence)
+        columns |= _classes(model, scores, answered)
+        if values.min_confidence:
+            _log.info(f"{answered.mean():.1%} of the documents reach --min_confidence")
+    elif isinstance(model, Regressor):
+        columns["value"] = map("{:.10g}".format, model.predict(counted))
+    else:
+        columns |= _topics(model, counted)
+    notes = np.where(known == 0, "no evidence", np.where(answered, "", "not confident"))
+    columns |= {"known_words": known, "note": notes}
     if values.explain:
         terms = [(_sum(e.topic_terms()), _sum(e.word_terms())) for e in model.explain_each(counted)]
         columns["topics"], columns["words"] = zip(*terms, strict=True)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(newline="")  # The csv module ends its own lines.
     spreadsheet.write(sys.stdout, columns)
+
+
+def _classes(model: Classifier, scores: np.ndarray, answered: np.ndarray) -> Columns:
+    names, chosen = np.array(class_names(model), object), model.labels_.choose(scores)
+    return {
+        "label" if model.labels_.form == "single" else "labels": [
+            "|".join(names[row]) for row in chosen & answered[:, None]
+        ],
+        "score": map("{:.4f}".format, model.labels_.class_scores(scores).max(axis=1)),
+        "confidence": map("{:.3f}".format, model.confidence(scores)),
+    }
+
+
+def _topics(model: TopicModel, counted: Counted) -> Columns:
+    proportions = model.transform(counted)
+    shares = {f"topic_{k}": map("{:.4f}".format, row) for k, row in enumerate(proportions.T)}
+    return {"topic": proportions.argmax(axis=1), **shares}
 
 
 def _sum(terms: list[tuple[str, float]]) -> str:

@@ -6,7 +6,7 @@ from absl import flags
 
 from medjax.cli import common
 from medjax.estimators import load
-from medjax.report.summary import class_names
+from medjax.report.summary import class_names, favourites
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -19,11 +19,13 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     model = load(values.model_dir)
+    names, sizes = class_names(model), model.word_topic_counts_.sum(axis=0)
     if values.per_class:
+        if not names:
+            raise ValueError(f"--per_class needs a model of labels, and this is a {model.name}")
         common.print_class_topics(model, values.per_class, values.n_words)
         return
-    names, sizes = class_names(model), model.word_topic_counts_.sum(axis=0)
-    favoured = [names[w.argmax()] if w.max() > 0 else "-" for w in model.class_weights_.T]
+    favoured = [names[best[0]] if best else "-" for best in favourites(model)]
     width = max(map(len, ["favours", *favoured]))
     print(f"topic  share  {'favours':<{width}}  words")
     for topic, words in enumerate(model.top_words(values.n_words)):

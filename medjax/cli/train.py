@@ -1,4 +1,4 @@
-"""Learn topics and a classifier from labelled text, and save them."""
+"""Learn topics from text, with a classifier if it is labelled, and save them."""
 
 from __future__ import annotations
 
@@ -10,10 +10,14 @@ from typing import Any
 
 from absl import flags
 
-from medjax.cli import common, data_flags, model_flags
+from medjax.cli import data_flags, model_flags
+from medjax.cli.evaluation import print_evaluation
 from medjax.data import label_summary
+from medjax.data.dataset import Dataset
 from medjax.data.decoding import read_lines
-from medjax.estimators import MODELS, MedLDA, held_out, settings
+from medjax.estimators import held_out
+from medjax.estimators.classifier import Classifier
+from medjax.estimators.linear import LinearModel
 from medjax.report.summary import describe_held_out
 from medjax.storage import archive
 from medjax.storage.checkpoint import Checkpoint
@@ -34,11 +38,6 @@ def define_flags(values: flags.FlagValues) -> None:
     description = "Without --test, first score a model on held-out rows; --noholdout skips that."
     flags.DEFINE_bool("holdout", True, description, values)
     flags.DEFINE_string("stop_words", None, "A file of words to drop, one a line, or none.", values)
-    flags.DEFINE_string("token_pattern", None, "A regular expression for a word.", values)
-    flags.DEFINE_bool("phrases", None, "Also count phrases of two words.", values)
-    flags.DEFINE_integer("min_df", None, "The fewest documents for a word.", flag_values=values)
-    flags.DEFINE_float("max_df", None, "The largest share of them for a word.", flag_values=values)
-    flags.DEFINE_enum("model", "medlda", list(MODELS), "The model.", values)
     flags.DEFINE_integer("seed", 0, "Fixes the result.", 0, 2**32 - 1, values)
     model_flags.define(values)
 
@@ -47,18 +46,15 @@ def run(values: flags.FlagValues) -> None:
     model = _make_model(values)
     checkpoint = Checkpoint(values.out, values.resume, values.checkpoint_seconds)
     _check_destination(values, checkpoint)
-    data = data_flags.read(values, need_labels=True)
-    classes = label_summary.count_labels(data.labels)
-    _log.info("\n".join(label_summary.describe(data.labels)))
-    test = values.test and data_flags.read(
-        values, values.test, classes=classes, labels_file=values.test_labels_file
-    )
-    prepared = model.prepare(data.documents, data.labels)
-    if values.resume and not checkpoint.read(prepared.identity()):
+    data, test = _read(values, model)
+    if values.resume and not checkpoint.path.exists():
         _log.info("%s holds no checkpoint, so training starts from the beginning", values.out)
+    prepared = model.prepare(data.documents, data.labels, checkpoint if values.resume else None)
+    if prepared.tuning:
+        _print_tuning(prepared.tuning)
 
     score = None
-    if values.holdout and not test:
+    if values.holdout and not test and isinstance(model, LinearModel):
         _log.info("scoring a first model on held-out rows")
         score = held_out.score(model, prepared, data.labels)
         print(describe_held_out(score), flush=True)
@@ -66,22 +62,40 @@ def run(values: flags.FlagValues) -> None:
     if not values.resume:
         checkpoint.remove()
     model.fit_prepared(prepared, checkpoint).set_params(verbose=False)
-    model.held_out_ = score
+    if score:
+        model.held_out_ = score
     model.save(values.out)
     checkpoint.remove()
     _log.info("saved; next: medjax topics --model_dir=%s", shlex.quote(values.out))
     if test:
-        common.print_evaluation(model, test)
+        print_evaluation(model, test)
 
 
-def _make_model(values: flags.FlagValues) -> MedLDA:
-    given: dict[str, Any] = model_flags.given(values)
-    given |= {name: values[name].value for name in ("token_pattern", "phrases", "min_df", "max_df")}
+def _make_model(values: flags.FlagValues) -> Any:
+    given = model_flags.given(values)
     if values.stop_words:
         given["stop_words"] = [] if values.stop_words == "none" else read_lines(values.stop_words)
-    model = MODELS[values.model](**given, random_state=values.seed, verbose=True)
-    settings.check(model.get_params())
-    return model
+    return model_flags.make_model(**given, random_state=values.seed, verbose=True)
+
+
+def _read(values: flags.FlagValues, model: Any) -> tuple[Dataset, Dataset | None]:
+    options: dict[str, Any] = {} if isinstance(model, Classifier) else {"label_separator": "none"}
+    data = data_flags.read(values, need_labels=isinstance(model, LinearModel), **options)
+    if isinstance(model, Classifier):
+        options["classes"] = label_summary.count_labels(data.labels)
+        _log.info("\n".join(label_summary.describe(data.labels, options["classes"])))
+    if not values.test:
+        return data, None
+    return data, data_flags.read(
+        values, values.test, labels_file=values.test_labels_file, **options
+    )
+
+
+def _print_tuning(table: list[dict[str, Any]]) -> None:
+    names = [name for name in table[0] if name != "chosen"]
+    print(*(f"{name:>10}" for name in names), " on the validation rows")
+    for row in table:
+        print(*(f"{row[name]:>10.4g}" for name in names), " chosen" * row["chosen"], flush=True)
 
 
 def _check_destination(values: flags.FlagValues, checkpoint: Checkpoint) -> None:

@@ -1,4 +1,4 @@
-"""Count the words, and the phrases, of documents."""
+"""Count the words, phrases and characters of documents."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from scipy import sparse
 
 from medjax.data import stop_words
 from medjax.data.dataset import WordCounts
-from medjax.data.tokenizer import Tokenizer
+from medjax.data.tokenizer import Tokenizer, pieces
 
 _PHRASE_MIN_COUNT = 5
 _PHRASE_MIN_LIFT = 4  # times as often as chance
@@ -57,7 +57,7 @@ def count_texts(
 ) -> tuple[WordCounts, Tokenizer]:
     """Also return the tokeniser, with its stop words chosen if they were open.
 
-    Phrases are found afresh in training; afterwards they are the `known` ones.
+    Phrases and characters are found afresh in training; afterwards they are the `known` ones.
     """
     stream = Stream.of(map(tokenizer.split, texts))
     if tokenizer.stop_words is None:
@@ -65,12 +65,15 @@ def count_texts(
         chosen = stop_words.for_corpus(dict(zip(stream.words, totals, strict=True)))
         tokenizer = dataclasses.replace(tokenizer, stop_words=chosen)
     kept = np.fromiter(map(tokenizer.keeps, stream.words), bool, len(stream.words))
-    singles = stream.counts(kept)
-    if not tokenizer.phrases:
-        return singles, tokenizer
-    pairs = _count_phrases(stream, kept, known)
-    counts = sparse.hstack([singles.counts, pairs.counts], format="csr")
-    return WordCounts(counts, singles.words + pairs.words), tokenizer
+    found = [stream.counts(kept)]
+    if tokenizer.phrases:
+        found.append(_count_phrases(stream, kept, known))
+    if tokenizer.characters and (parts := Stream.of(map(pieces, texts))).words:
+        found.append(parts.counts(np.array([not known or part in known for part in parts.words])))
+    if len(found) == 1:
+        return found[0], tokenizer
+    counts = sparse.hstack([part.counts for part in found], format="csr")
+    return WordCounts(counts, [word for part in found for word in part.words]), tokenizer
 
 
 def _count_phrases(stream: Stream, kept: np.ndarray, known: Container[str] | None) -> WordCounts:

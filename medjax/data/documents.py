@@ -13,7 +13,7 @@ from scipy import sparse
 from medjax.corpus import as_counts
 from medjax.data.counting import Stream, count_texts
 from medjax.data.dataset import WordCounts
-from medjax.data.tokenizer import Tokenizer
+from medjax.data.tokenizer import PIECE, Tokenizer
 
 _FORMS = "a list of texts, a list of token lists or a count matrix"
 _SMALL_CORPUS = 250_000  # Below this many tokens, even a word seen once is worth keeping.
@@ -93,6 +93,18 @@ class Vocabulary:
 
     def name(self, column: int) -> str:
         return str(column) if self.words is None else self.words[column]
+
+    def find(self, word: str) -> int | None:
+        """The column of a word as a user would type it, if training saw it."""
+        if self.words is None:
+            return int(word) if word.isdecimal() and self.seen[int(word) :][:1].any() else None
+        return self._columns.get(word, self._columns.get(word.lower()))
+
+    @cached_property
+    def pieces(self) -> np.ndarray:
+        """The columns that count characters, and not words."""
+        words = self.words if self.words and self.tokenizer and self.tokenizer.characters else ()
+        return np.flatnonzero([word.startswith(PIECE) for word in words])
 
     @cached_property
     def _columns(self) -> dict[str, int]:

@@ -20,13 +20,13 @@ def count_labels(labels: list[Any]) -> Counter[str]:
         raise ValueError(
             f"{len(sizes):,} of {sizes.total():,} labels are different, such as "
             f"{min(sizes)[:40]!r}, so they are not classes; name another --label_column, "
-            "or split its cells with --label_separator"
+            "split its cells with --label_separator, or for numbers use --model=medlda_regressor"
         )
     return sizes
 
 
-def describe(labels: list[Any]) -> list[str]:
-    sizes = dict(sorted(count_labels(labels).items(), key=lambda item: (-item[1], item[0])))
+def describe(labels: list[Any], counted: Counter[str]) -> list[str]:
+    sizes = dict(sorted(counted.items(), key=lambda item: (-item[1], item[0])))
     kind = "labels, any number" if any(isinstance(row, list) for row in labels) else "classes, one"
     lines = [
         f"{len(sizes):,} {kind} for each document: " + _some(f"{k} {n:,}" for k, n in sizes.items())

@@ -44,6 +44,19 @@ class LabelCodec:
         """Two exclusive classes need only one task, whose +1 is the second class."""
         return self.form == "single" and len(self.classes) == 2
 
+    @property
+    def is_exclusive(self) -> bool:
+        """Whether there are several tasks, of which a document has just one."""
+        return self.form == "single" and not self.is_binary
+
+    @property
+    def n_tasks(self) -> int:
+        return 1 if self.is_binary else len(self.classes)
+
+    def members(self, signs: np.ndarray) -> np.ndarray:
+        """Whether each document is in each class."""
+        return self.class_scores(signs) > 0
+
     def class_scores(self, scores: np.ndarray) -> np.ndarray:
         """Widen an array with a column for each task to one with a column for each class."""
         return np.hstack([-scores, scores]) if self.is_binary else scores
@@ -88,6 +101,13 @@ class LabelCodec:
         predicted = np.pad(self.choose(scores), [(0, 0), (0, len(strangers))])
         classes, multi_label = [*self.classes.tolist(), *strangers], self.form != "single"
         return Comparison(truth[labelled], predicted[labelled], labelled, classes, multi_label)
+
+    def compare_targets(self, signs: np.ndarray, scores: np.ndarray) -> Comparison:
+        """`compare`, for labels that are already coded and all known."""
+        rows, classes = np.arange(len(signs)), self.classes.tolist()
+        return Comparison(
+            self.members(signs), self.choose(scores), rows, classes, self.form != "single"
+        )
 
     def _indicate(self, rows: list[Any], strangers: Iterable[Any] = ()) -> np.ndarray:
         columns = {label: i for i, label in enumerate([*self.classes.tolist(), *strangers])}

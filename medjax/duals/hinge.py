@@ -7,13 +7,15 @@ then goes along that direction only as far as its dual rises, so no block lowers
 
 A pair of a document and a task that is clear of the margin has μ = 0 and no step to take. With
 `shrink`, only the first pass looks at those; later ones cost O(K L_SV) a document, not O(KL).
+
+Relatives of the hinge loss differ only in their `Rule`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import chex
 import jax
@@ -22,8 +24,9 @@ import numpy as np
 from jax import lax
 from jax.typing import ArrayLike
 
+from medjax.duals.features import Features, matmul, sum_over_docs
 from medjax.samplers import draws
-from medjax.samplers.indexing import for_true_entries, stored, take, take_cells
+from medjax.samplers.indexing import for_true_entries, take, take_cells
 
 BLOCK_DOCS = 64
 TOLERANCE = 0.1
@@ -40,6 +43,47 @@ class Problem(NamedTuple):
     labels: jax.Array  # y, [documents, tasks]; ±1, or 0 to leave the pair out
     c: ArrayLike
     margin: ArrayLike  # ℓ
+
+    @property
+    def features(self) -> Features:
+        return Features(self.counts, self.lengths)
+
+
+class Block(NamedTuple):
+    """Some documents as a step finds them. The last three are [documents, tasks]."""
+
+    docs: jax.Array
+    curvature: jax.Array  # ‖x_d‖², [documents, 1]
+    labels: jax.Array
+    multipliers: jax.Array
+    scores: jax.Array  # y_dl κ_l · x_d
+
+
+class Rule(Protocol):
+    """A loss whose dual is Σ gains(μ) - ½ ‖κ‖², with concave gains, over a convex set."""
+
+    @property
+    def coupled(self) -> bool:
+        """Whether the set ties a document's tasks together, so that they must step alike."""
+
+    def best(self, problem: Problem, block: Block) -> jax.Array:
+        """Each document's best multipliers, were it the only one to move."""
+
+    def gains(self, problem: Problem, docs: jax.Array, multipliers: jax.Array) -> jax.Array: ...
+
+
+class Hinge(NamedTuple):
+    """The rule of max(0, ℓ - y s)."""
+
+    @property
+    def coupled(self) -> bool:
+        return False
+
+    def best(self, problem: Problem, block: Block) -> jax.Array:
+        return _clip(problem, block.multipliers + (problem.margin - block.scores) / block.curvature)
+
+    def gains(self, problem: Problem, docs: jax.Array, multipliers: jax.Array) -> jax.Array:
+        return problem.margin * multipliers
 
 
 class Solution(NamedTuple):
@@ -67,6 +111,7 @@ def ascend(
     max_passes: int,
     tolerance: ArrayLike | None = None,
     shrink: bool = False,
+    rule: Rule = Hinge(),
 ) -> tuple[Solution, Ascent]:
     """Recompute κ from μ, then make passes over the documents in random order.
 
@@ -76,6 +121,9 @@ def ascend(
     chex.assert_shape(problem.counts, (n_docs, None))
     chex.assert_shape(problem.lengths, (n_docs,))
     chex.assert_shape(multipliers, (n_docs, n_tasks))
+    if (shrink or tolerance is not None) and not isinstance(rule, Hinge):
+        raise ValueError("only the hinge rule can shrink or stop at a tolerance")
+    visit_all = partial(_visit_all, rule)
     block_docs = min(BLOCK_DOCS, n_docs)
     n_blocks = -(-n_docs // block_docs)
     seed = draws.make_seeds(key, 1)[0]
@@ -100,9 +148,9 @@ def ascend(
     def converge(problem: Problem, progress: _Progress) -> _Progress:
         """Each time half the tasks have stopped, go on with the other half alone."""
         if len(progress.active) <= _FEW_TASKS:
-            return run(_visit_all, problem, progress)
+            return run(visit_all, problem, progress)
         half = -(-len(progress.active) // 2)
-        progress = run(_visit_all, problem, progress, lambda now: now.active.sum() > half)
+        progress = run(visit_all, problem, progress, lambda now: now.active.sum() > half)
         tasks = jnp.argsort(~progress.active)[:half]
         axes = _Progress(Solution(np.s_[:, tasks], tasks), tasks, tasks)  # type: ignore[arg-type]
         part = jax.tree.map(lambda array, index: array[index], progress, axes)
@@ -114,31 +162,26 @@ def ascend(
     solution = Solution(multipliers, coefficients(problem, multipliers))
     progress = _Progress(solution, jnp.zeros(n_tasks, jnp.int32), jnp.ones(n_tasks, bool))
     if shrink:
-        progress = run(_visit_support, problem, run(_visit_all, problem, progress, _needs_all))
+        progress = run(_visit_support, problem, run(visit_all, problem, progress, _needs_all))
     elif tolerance is None:
-        progress = run(_visit_all, problem, progress)
+        progress = run(visit_all, problem, progress)
     else:
         progress = converge(problem, progress)
     solution, passes, _ = progress
-    return solution, Ascent(passes, dual_objective(solution, problem.margin))
+    return solution, Ascent(passes, dual_objective(problem, solution, rule))
 
 
 def coefficients(problem: Problem, multipliers: jax.Array) -> jax.Array:
     """κ_l = Σ_d μ_dl y_dl x_d."""
-    n_docs, n_tasks = multipliers.shape
-    size = min(2**10, n_docs)
-
-    def add_block(number: jax.Array, coef: jax.Array) -> jax.Array:
-        features, labels, block = _read(problem, multipliers, number * size + jnp.arange(size))
-        return coef + _sum_over_docs(block * labels, features)
-
-    empty = jnp.zeros((n_tasks, problem.counts.shape[1]), jnp.float32)
-    return lax.fori_loop(0, -(-n_docs // size), add_block, empty)
+    return problem.features.weighted_sum(
+        lambda docs, _: take(multipliers, docs) * take(problem.labels, docs)
+    )
 
 
-def dual_objective(solution: Solution, margin: ArrayLike) -> jax.Array:
+def dual_objective(problem: Problem, solution: Solution, rule: Rule) -> jax.Array:
     """Each task's dual."""
-    return margin * solution.multipliers.sum(axis=0) - 0.5 * (solution.coef**2).sum(axis=1)
+    gains = rule.gains(problem, jnp.arange(len(problem.lengths)), solution.multipliers)
+    return gains.sum(axis=0) - 0.5 * (solution.coef**2).sum(axis=1)
 
 
 def _needs_all(progress: _Progress) -> jax.Array:
@@ -146,36 +189,26 @@ def _needs_all(progress: _Progress) -> jax.Array:
     return crowded | (progress.passes.max() == 0)
 
 
-def _features(problem: Problem, docs: jax.Array) -> jax.Array:
-    lengths = take(problem.lengths, docs).astype(jnp.float32)[:, None]
-    return take(problem.counts, docs) * (1 / jnp.maximum(lengths, 1))
-
-
-def _read(
-    problem: Problem, multipliers: jax.Array, docs: jax.Array
-) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """The features, labels and multipliers of `docs`. Any past the end get labels of 0."""
-    rows = jnp.minimum(docs, len(multipliers) - 1)
-    usable = (docs < len(multipliers)) & (take(problem.lengths, rows) > 0)
-    labels = jnp.where(usable[:, None], take(problem.labels, rows), 0).astype(jnp.float32)
-    return _features(problem, rows), labels, take(multipliers, rows)
-
-
 def _visit_all(
-    problem: Problem, solution: Solution, order: jax.Array, active: jax.Array
+    rule: Rule, problem: Problem, solution: Solution, order: jax.Array, active: jax.Array
 ) -> tuple[Solution, jax.Array]:
     """A pass over every pair, a block of documents at a time; also what each task's dual gained."""
 
     def run_block(carry: tuple[Solution, jax.Array], docs: jax.Array) -> tuple[Any, None]:
         (multipliers, coef), gained = carry
-        features, labels, old = _read(problem, multipliers, docs)
-        gradient = problem.margin - labels * _matmul(features, coef.T)
+        rows, usable = problem.features.usable(docs)
+        features, old = problem.features.of(rows), take(multipliers, rows)
+        labels = jnp.where(usable[:, None], take(problem.labels, rows), 0).astype(jnp.float32)
+        scores = labels * matmul(features, coef.T)
         curvature = (features**2).sum(axis=1, keepdims=True)
-        best = _clip(problem, old + gradient / curvature)
-        direction = jnp.where((labels != 0) & active, best - old, 0)
-        coef_direction = _sum_over_docs(direction * labels, features)
-        coef, step, gain = _line_search(coef, coef_direction, (gradient * direction).sum(axis=0))
-        multipliers = multipliers.at[docs].set(_clip(problem, old + step * direction), mode="drop")
+        best = rule.best(problem, Block(rows, curvature, labels, old, scores))
+        best = jnp.where((labels != 0) & active, best, old)
+        # Gains are concave, so part of the way earns at least its share of this.
+        rise = rule.gains(problem, rows, best) - rule.gains(problem, rows, old)
+        slope = (rise - (best - old) * scores).sum(axis=0)
+        coef_direction = sum_over_docs((best - old) * labels, features)
+        coef, step, gain = _line_search(coef, coef_direction, slope, rule.coupled)
+        multipliers = multipliers.at[docs].set(_between(old, best, step), mode="drop")
         return (Solution(multipliers, coef), gained + gain), None
 
     return lax.scan(run_block, (solution, jnp.zeros(len(active), jnp.float32)), order)[0]
@@ -192,7 +225,7 @@ def _visit_support(
     def run_pairs(carry: tuple[Solution, jax.Array], pairs: jax.Array, live: jax.Array) -> Any:
         (multipliers, coef), gained = carry
         docs, tasks = jnp.minimum(take(order, pairs // n_tasks), n_docs - 1), pairs % n_tasks
-        features, old = _features(problem, docs), take_cells(multipliers, docs, tasks)
+        features, old = problem.features.of(docs), take_cells(multipliers, docs, tasks)
         labels = take_cells(problem.labels, docs, tasks).astype(jnp.float32)
         gradient = problem.margin - labels * (features * take(coef, tasks)).sum(axis=1)
         best = _clip(problem, old + gradient / (features**2).sum(axis=1))
@@ -210,23 +243,19 @@ def _visit_support(
 
 
 def _line_search(
-    coef: jax.Array, coef_direction: jax.Array, slope: jax.Array
+    coef: jax.Array, coef_direction: jax.Array, slope: jax.Array, coupled: bool = False
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """The new κ, the share of its direction that each task went, and what its dual gained."""
     bend = (coef_direction**2).sum(axis=1)
-    step = jnp.where(bend > slope, slope / bend, 1)
+    rise, fall = (slope.sum(keepdims=True), bend.sum(keepdims=True)) if coupled else (slope, bend)
+    step = jnp.where(fall > jnp.maximum(rise, 0), jnp.maximum(rise, 0) / fall, 1)
     return coef + step[:, None] * coef_direction, step, step * (slope - 0.5 * step * bend)
+
+
+def _between(old: jax.Array, new: jax.Array, step: jax.Array) -> jax.Array:
+    """Rounding must not carry a multiplier past its bound."""
+    return jnp.clip(old + step * (new - old), jnp.minimum(old, new), jnp.maximum(old, new))
 
 
 def _clip(problem: Problem, multipliers: jax.Array) -> jax.Array:
     return jnp.clip(multipliers, 0, 2 * problem.c)
-
-
-def _sum_over_docs(weights: jax.Array, features: jax.Array) -> jax.Array:
-    # Left to fold the transpose into the product, XLA splits the sum by the number of cores.
-    return _matmul(stored(lambda: weights.T), features)
-
-
-def _matmul(left: jax.Array, right: jax.Array) -> jax.Array:
-    # Accelerators round float32 products by default, which would let κ drift from μ.
-    return jnp.dot(left, right, precision=lax.Precision.HIGHEST)

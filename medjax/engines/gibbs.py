@@ -1,4 +1,4 @@
-"""Collapsed Gibbs sweeps over a corpus, with any sampler and any weights on documents' topics."""
+"""Collapsed Gibbs sweeps over a corpus, with any sampler and any weights on the topics."""
 
 from __future__ import annotations
 
@@ -87,6 +87,7 @@ def sweep(
     alpha: ArrayLike,
     beta: ArrayLike,
     epsilon: ArrayLike | Callable[[jax.Array], jax.Array],
+    word_weights: jax.Array | None = None,
 ) -> tuple[Chain, SweepInfo]:
     """Resample every token once, a round at a time.
 
@@ -100,10 +101,14 @@ def sweep(
         alpha: the prior on a document's topics.
         beta: the prior on a topic's words.
         epsilon: the height above which λ counts as a peak, or a map from λ to each document's.
+        word_weights: ω, [words, topics], if there are any.
     """
     chex.assert_equal_shape([chain.topics, corpus.words])
     chex.assert_shape(chain.counts.doc_topic, (corpus.n_docs, None))
     chex.assert_shape(chain.counts.word_topic, (corpus.n_words, None))
+    if word_weights is not None:
+        chex.assert_equal_shape([word_weights, chain.counts.word_topic])
+        word_weights = word_weights / word_weights.max(axis=1, keepdims=True)
     n_blocks, n_rounds = corpus.words.shape[:2]
     keys = jax.random.split(key, (n_blocks, n_rounds))
     # Windows overlap, so each block reports on the documents before the next window's first.
@@ -117,7 +122,9 @@ def sweep(
 
         def run_round(carry: tuple[Counts, Any], inputs: Any) -> tuple[tuple[Counts, Any], Any]:
             (counts, index), (key, tokens) = carry, inputs
-            conditional = Conditional(*counts, weights, cuts, alpha, beta, corpus.real_words)
+            conditional = Conditional(
+                *counts, weights, cuts, alpha, beta, corpus.real_words, word_weights, docs[0]
+            )
             new_topics, tally = sampler.draw(key, conditional, tokens, index)
             return _move(counts, index, sampler, tokens, new_topics), (new_topics, tally)
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from medjax.corpus import PADDING, Corpus
-from medjax.models import medlda
 
 
 class Sample(NamedTuple):
@@ -15,8 +14,14 @@ class Sample(NamedTuple):
     coef: np.ndarray
 
     @classmethod
-    def of(cls, state: medlda.State) -> Sample:
-        return cls(np.array(state.chain.topics, np.uint16), np.array(state.classifier.coef))
+    def of(cls, state: tuple[Any, Any]) -> Sample:
+        return cls(np.array(state[0].topics, np.uint16), cls.coef_of(state))
+
+    @staticmethod
+    def coef_of(state: tuple[Any, Any]) -> np.ndarray:
+        """With no rows if the regulariser has no classifier."""
+        chain, own = state
+        return np.array(getattr(own, "coef", np.empty((0, chain.counts.topic_totals.shape[-1]))))
 
 
 class Pool:

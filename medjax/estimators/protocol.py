@@ -3,12 +3,28 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any, Self
+from typing import Any, ClassVar, Self, dataclass_transform
+
+MODELS: dict[str, Any] = {}  # Every estimator class that has a name, by that name.
 
 
-@dataclasses.dataclass(eq=False, repr=False)
+@dataclass_transform(eq_default=False, kw_only_default=True)
 class Estimator:
-    """A dataclass whose fields are its settings. What `fit` learns ends in an underscore."""
+    """Each subclass is a dataclass whose fields are its settings.
+
+    What `fit` learns ends in an underscore. A subclass that sets `name` can be loaded from a file
+    and chosen with `--model`.
+    """
+
+    name: ClassVar[str]
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(cls, eq=False, repr=False, kw_only=True)
+        if "name" in vars(cls):
+            if MODELS.get(cls.name, cls).__module__ != cls.__module__:
+                raise ValueError(f"there is already a model called {cls.name!r}")
+            MODELS[cls.name] = cls
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -42,10 +58,8 @@ class Estimator:
         from sklearn import utils  # Only scikit-learn calls this.
 
         return utils.Tags(
-            estimator_type="classifier",
-            target_tags=utils.TargetTags(required=True),
+            estimator_type=None,
+            target_tags=utils.TargetTags(required=False),
             transformer_tags=utils.TransformerTags(preserves_dtype=[]),
-            # The checks score on blobs that differ in their sums, which proportions cannot see.
-            classifier_tags=utils.ClassifierTags(multi_label=True, poor_score=True),
             input_tags=utils.InputTags(sparse=True, positive_only=True, categorical=True),
         )

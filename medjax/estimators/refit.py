@@ -1,9 +1,9 @@
 """Suit the classifier to proportions like those of new documents, and calibrate it.
 
 Training proportions have seen their labels, and a document's own words are in the topics. So each
-fifth of the documents is inferred afresh, with its tokens taken out of the counts. A logistic model
-then scales κ, shifts each task's threshold, and corrects the weights a little. The result is still
-one weight for each task and topic.
+fifth of the documents is inferred afresh, with its tokens taken out of the counts. A logistic or
+linear model then scales κ, shifts it, and corrects the weights a little. The result is still one
+weight for each task and topic.
 """
 
 from __future__ import annotations
@@ -11,7 +11,6 @@ from __future__ import annotations
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from medjax.data.documents import damp
 from medjax.engines.batching import infer_proportions
 from medjax.engines.inference import Topics
 from medjax.estimators.averaging import Pool
@@ -23,29 +22,43 @@ _FOLDS = 5
 _MAX_DOCS = 30_000
 _MAX_PRODUCT = 2e9  # Documents x tasks x topics, past which single weights are not corrected.
 _STEPS = 60
+_WIDE = 5  # The prior spread of s.
+_FEW_TASKS = 10
 
 
-def refit_classifier(data: TrainingSet, pool: Pool, smoothing: float) -> np.ndarray:
-    """Weights whose scores are log odds."""
+def held_out_proportions(data: TrainingSet, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
+    """Some labelled rows, and their proportions as if they were new."""
     settings = data.settings
-    labelled = np.flatnonzero(data.signs.any(axis=1) & (data.hashes != 0))
     # Copies fall in different folds: where texts repeat, new documents will repeat them too.
-    docs = np.random.default_rng(settings.seed).permutation(labelled)[:_MAX_DOCS]
+    docs = np.random.default_rng(settings.seed).permutation(data.teachers)[:_MAX_DOCS]
     proportions = np.empty((len(docs), settings.n_topics), np.float32)
     for fold in range(_FOLDS):
         places = slice(fold, None, _FOLDS)
-        counts = data.counts[docs[places]]
-        marked = np.isin(np.arange(len(data.signs)), docs[places])
+        marked = np.isin(np.arange(len(data.targets)), docs[places])
         pool.change(np.subtract, marked)
         proportions[places] = infer_proportions(
-            Topics.from_counts(pool.counts, smoothing),
-            damp(counts) if settings.damp_counts else counts,
+            Topics.from_counts(pool.counts, settings.smoothing),
+            settings.damped(data.counts[docs[places]]),
             settings.alpha,
             settings.inference_steps,
         )
         pool.change(np.add, marked)
-    exclusive = data.codec.form == "single" and not data.codec.is_binary
-    return fit_logistic(proportions, data.signs[docs] > 0, pool.coef, exclusive)
+    return docs, proportions
+
+
+def fit_ridge(proportions: np.ndarray, values: np.ndarray, coef: np.ndarray) -> np.ndarray:
+    """Fit s κ + b + Δ by least squares. On standardised inputs, Δ has a unit normal prior."""
+    centre = proportions.mean(axis=0, dtype=np.float64)
+    centred, n_topics = proportions - centre, len(centre)
+    spread = max(float(centred.std()) * n_topics**0.5, 1e-6)
+    with threadpool_limits(1):
+        basis = np.vstack(
+            [coef * _WIDE / max(np.std(centred @ coef[0]), 1e-6), np.eye(n_topics) / spread]
+        )
+        features = centred @ basis.T
+        found = np.linalg.solve(features.T @ features + np.eye(len(basis)), features.T @ values)
+        weights = found.T @ basis
+    return (weights + values.mean() - weights @ centre).astype(np.float32)
 
 
 def fit_logistic(
@@ -53,7 +66,8 @@ def fit_logistic(
 ) -> np.ndarray:
     """Fit s κ + b + Δ by softmax if the tasks are `exclusive`, or else by a sigmoid for each.
 
-    On standardised inputs, Δ and the spread of b have a unit normal prior, and s a wide one.
+    On standardised inputs, Δ and the spread of b have a unit normal prior, and s a wide one. Past a
+    few tasks the first widens, since each task's topics are then a small part of most documents.
     """
     from scipy import optimize, special  # Slow to import, and prediction does not need it.
 
@@ -78,7 +92,8 @@ def fit_logistic(
         else:
             softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
             normaliser, errors = softplus.sum(dtype=float), np.exp(logits - softplus) - positive
-        pulls = np.concatenate([scale / (25 * n_tasks), bias - bias.mean(), change.ravel()])
+        pulls = min(_FEW_TASKS / n_tasks, 1) * np.r_[bias - bias.mean(), change.ravel()]
+        pulls = np.r_[scale / (_WIDE**2 * n_tasks), pulls]
         value = normaliser - logits[positive].sum(dtype=float) + pulls @ flat / 2
         slopes = [[(errors * scores).sum()], errors.sum(axis=0), (errors.T @ features).ravel()]
         return value / n_docs, (np.concatenate(slopes) + pulls).astype(float) / n_docs

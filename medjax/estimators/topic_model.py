@@ -1,37 +1,83 @@
-"""What any estimator with word-topic counts can do: show its topics, and apply them to text."""
+"""What any estimator with word-topic counts can do: read text, show its topics, and be saved."""
 
 from __future__ import annotations
 
 import logging
+import re
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import jax
 import numpy as np
 from scipy import sparse
 
-from medjax.data.documents import Counted, Vocabulary, damp, row_hashes
+from medjax.data.documents import Counted, Vocabulary, row_hashes
+from medjax.data.tokenizer import Tokenizer
 from medjax.engines.batching import infer_proportions
 from medjax.engines.inference import Topics
 from medjax.estimators.protocol import Estimator
-from medjax.estimators.settings import Settings
+from medjax.estimators.settings import Settings, Spec, check, plain, setting, specs
 from medjax.metrics import topics as topic_metrics
+from medjax.storage import archive, parts
 
+SEEDS = 2**32
 _log = logging.getLogger("medjax")
 _ALARMING_UNSEEN_SHARE = 0.5
 
 
-@dataclass(eq=False, repr=False)
 class TopicModel(Estimator):
+    """Attributes that are not flags:
+
+    stop_words: the words to drop from raw text, in place of the built-in lists.
+    tokenizer: your own function from a text to its words.
+    random_state: the seed. None draws one, and `settings_` records it.
+    verbose: whether to show a progress bar on stderr.
+    """
+
+    stop_words: Collection[str] | None = None
+    tokenizer: Callable[[str], Iterable[str]] | None = None
+    token_pattern: str | None = setting(
+        "A regular expression for a word.", kind=str, recorded=False
+    )
+    phrases: bool | None = setting("Also count phrases of two words.", kind=bool, recorded=False)
+    characters: bool | None = setting(
+        "Also count the characters of scripts without spaces.", kind=bool, recorded=False
+    )
+    min_df: int | None = setting("The fewest documents for a word.", kind=int, recorded=False)
+    max_df: float | None = setting(
+        "The largest share of them for a word.", low=0, high=1, recorded=False
+    )
+    random_state: int | None = 0
+    verbose: bool = False
+
+    _settings_type: ClassVar[type[Settings]] = Settings
+
     if TYPE_CHECKING:  # Set by `fit`; as real annotations they would become settings.
 
         @cached_property
         def settings_(self) -> Settings: ...
         @cached_property
         def vocabulary_(self) -> Vocabulary: ...
+
+    def check_settings(self) -> None:
+        """Refuse a bad setting by name, before any work is done."""
+        seed = Spec("", int, 0, SEEDS - 1, (), False)
+        for name, spec in (specs(self) | {"random_state": seed}).items():
+            if getattr(self, name) is not None or name == "preset":
+                check(name, getattr(self, name), spec)
+        if isinstance(self.stop_words, str):
+            raise ValueError("stop_words must be a list of words, or None for the built-in lists")
+        if not (self.tokenizer is None or callable(self.tokenizer)):
+            raise ValueError("tokenizer must be a function from a text to its words")
+        if self.characters and (self.tokenizer or self.token_pattern):
+            raise ValueError("characters goes with neither tokenizer nor token_pattern")
+        try:
+            re.compile(self.token_pattern or "")
+        except re.error as error:
+            raise ValueError(f"token_pattern is not a regular expression: {error}") from None
 
     @property
     def topic_word_(self) -> np.ndarray:
@@ -56,7 +102,7 @@ class TopicModel(Estimator):
         If not `distinctive`, they are its most probable. A topic lists only words that it holds, so
         one that training left empty lists none.
         """
-        counts = self.word_topic_counts_
+        counts = self._whole_word_counts()
         return [
             [self.vocabulary_.name(column) for column in columns if counts[column, topic]]
             for topic, columns in enumerate(self._top_columns(n, distinctive).tolist())
@@ -100,10 +146,65 @@ class TopicModel(Estimator):
         """Each document's topic proportions E[z̄], inferred without its label."""
         return self._proportions(self.count(x).counts)
 
-    def fit_transform(self, x: Any, y: Any) -> np.ndarray:
-        """`fit`, then `transform`. The proportions of training itself have seen the labels."""
+    def fit_transform(self, x: Any, y: Any = None) -> np.ndarray:
+        """`fit`, then `transform`. The proportions of training itself have seen any labels."""
         x = x if not isinstance(x, Iterator) else list(x)
         return self.fit(x, y).transform(x)
+
+    def evaluate(self, x: Any, y: Any = None) -> dict[str, float]:
+        """The topics' scores on `x`."""
+        counted, top = self.count(x), self._top_columns(10, distinctive=False)
+        return {
+            "perplexity": self._perplexity(counted),
+            "npmi": topic_metrics.npmi(top, counted.counts),
+            "diversity": topic_metrics.diversity(top),
+            "unseen_share": counted.unseen_share,
+            "trained_on_share": float(self.trained_on(counted).mean()),
+        }
+
+    def score(self, x: Any, y: Any = None) -> float:
+        """The mean log probability of a held-out token, which is -log perplexity."""
+        return -float(np.log(self._perplexity(self.count(x))))
+
+    def save(self, path: str | Path) -> None:
+        """Write the model into the folder `path`, replacing one that is there."""
+        archive.write(Path(path) / archive.MODEL, *self._pack())
+
+    @classmethod
+    def restore(
+        cls, header: dict[str, Any], arrays: parts.Arrays, tokenizer: Callable | None
+    ) -> Self:
+        """Rebuild a model from what `save` wrote; `medjax.load` calls this."""
+        model = cls(**header["params"], tokenizer=tokenizer)
+        word_topic = parts.unpack_counts(arrays)
+        vocabulary = parts.unpack_vocabulary(header["vocabulary"], word_topic, tokenizer)
+        model.history_, model.training_hashes_ = header["history"], arrays["training_hashes"]
+        model._set_topics(cls._settings_type(**header["settings"]), vocabulary, word_topic)
+        model._unpack(header, arrays)
+        return model
+
+    def _pack(self) -> tuple[dict[str, Any], parts.Arrays]:
+        header = {
+            "model": self.name,
+            "params": {k: plain(x) for k, x in self.get_params().items() if k != "tokenizer"},
+            "settings": self.settings_._asdict(),
+            "history": self.history_,
+            "vocabulary": parts.pack_vocabulary(self.vocabulary_),
+        }
+        arrays = {"training_hashes": self.training_hashes_}
+        return header, arrays | parts.pack_counts(self.word_topic_counts_)
+
+    def _unpack(self, header: dict[str, Any], arrays: parts.Arrays) -> None:
+        """Restore what a subclass added in `_pack`."""
+
+    def _tokenizer(self, characters: bool) -> Tokenizer:
+        stop_words, function = self.stop_words, self.tokenizer
+        if function:  # It decides the case of its words, and has no built-in list.
+            dropped: Any = frozenset(() if stop_words is None else stop_words)
+        else:
+            dropped = None if stop_words is None else frozenset(map(str.lower, stop_words))
+        characters = bool(characters) and not (function or self.token_pattern)
+        return Tokenizer(dropped, self.token_pattern, function, bool(self.phrases), characters)
 
     def _set_topics(
         self, settings: Settings, vocabulary: Vocabulary, word_topic: np.ndarray | jax.Array
@@ -113,26 +214,26 @@ class TopicModel(Estimator):
         self.settings_ = settings
         self._rankings: dict[tuple[int, bool], np.ndarray] = {}
 
-    def _damped(self, counts: sparse.csr_array) -> sparse.csr_array:
-        return damp(counts) if self.settings_.damp_counts else counts
-
     def _proportions(self, counts: sparse.csr_array, steps_short: int = 0) -> np.ndarray:
         alpha, n_steps = self.settings_.alpha, self.settings_.inference_steps - steps_short
-        return infer_proportions(self.topics_, self._damped(counts), alpha, n_steps)
+        return infer_proportions(self.topics_, self.settings_.damped(counts), alpha, n_steps)
 
-    def _topic_scores(self, counts: sparse.csr_array) -> dict[str, float]:
-        top = self._top_columns(10, distinctive=False)
-        return {
-            "perplexity": topic_metrics.perplexity(self.topics_, counts, self.settings_.alpha),
-            "npmi": topic_metrics.npmi(top, counts),
-            "diversity": topic_metrics.diversity(top),
-        }
+    def _perplexity(self, counted: Counted) -> float:
+        return topic_metrics.perplexity(self.topics_, counted.counts, self.settings_.alpha)
+
+    def _whole_word_counts(self) -> np.ndarray:
+        """Characters help to predict, but words are what can be read."""
+        counts = self.word_topic_counts_
+        if self.vocabulary_.pieces.size:
+            counts = counts.copy()
+            counts[self.vocabulary_.pieces] = 0
+        return counts
 
     def _top_columns(self, n: int, distinctive: bool) -> np.ndarray:
         if n < 1:
             raise ValueError(f"the number of words must be at least 1; got {n}")
         if (n, distinctive) not in self._rankings:
-            ranking = topic_metrics.rank_words(self.word_topic_counts_, n, distinctive)
+            ranking = topic_metrics.rank_words(self._whole_word_counts(), n, distinctive)
             self._rankings[n, distinctive] = ranking
         return self._rankings[n, distinctive]
 

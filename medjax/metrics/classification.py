@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+THRESHOLDS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 _Z = 1.959964  # for 95%
 _RESAMPLES = 1000
+_BINS = 10
 
 
 class ClassScore(NamedTuple):
@@ -20,6 +23,12 @@ class ClassScore(NamedTuple):
     f1: float
 
 
+class Coverage(NamedTuple):
+    min_confidence: float
+    coverage: float  # the share of documents that reach it
+    accuracy: float  # the share of those whose labels are exactly right; NaN if there are none
+
+
 class Comparison(NamedTuple):
     """The labelled documents of a test set, against what was predicted for them."""
 
@@ -28,12 +37,30 @@ class Comparison(NamedTuple):
     rows: np.ndarray  # their numbers among all the documents
     classes: list[Any]  # the model's, then any that it never saw
     multi_label: bool
+    confidence: np.ndarray | None = None  # the probability given to each whole prediction
 
     def scores(self) -> dict[str, float]:
         """The headline score comes first."""
         name, headline = ("micro_f1", micro_f1) if self.multi_label else ("accuracy", accuracy)
         pair = self.truth, self.predicted
-        return {name: headline(*pair), "macro_f1": macro_f1(*pair)}
+        scores = {name: headline(*pair), "macro_f1": macro_f1(*pair)}
+        if self.confidence is not None:
+            scores["calibration_error"] = calibration_error(self.confidence, self._right)
+        return scores
+
+    def coverage(self, thresholds: Iterable[float] = THRESHOLDS) -> list[Coverage]:
+        """What answering only from each confidence would give."""
+        answered = {x: np.asarray(self.confidence) >= x for x in thresholds}
+        return [
+            Coverage(
+                x, float(rows.mean()), float(self._right[rows].mean() if rows.any() else np.nan)
+            )
+            for x, rows in answered.items()
+        ]
+
+    @property
+    def _right(self) -> np.ndarray:
+        return np.asarray((self.truth == self.predicted).all(axis=1))
 
     def tallies(self) -> np.ndarray:
         """[documents, 2]; the headline score is the ratio of the two columns' sums."""
@@ -43,8 +70,7 @@ class Comparison(NamedTuple):
     def interval(self) -> tuple[float, float]:
         """A 95% interval of the headline score: Wilson's, or for micro-F1 the bootstrap's."""
         if self.multi_label and 0 < micro_f1(self.truth, self.predicted) < 1:
-            low, high = np.quantile(resampled_scores(self.tallies()), [0.025, 0.975])
-            return float(low), float(high)
+            return bootstrap_interval(self.tallies())
         n, share = len(self.rows), next(iter(self.scores().values()))
         spread = _Z * math.sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2))
         middle, scale = share + _Z**2 / (2 * n), 1 + _Z**2 / n
@@ -79,7 +105,18 @@ def resampled_scores(tallies: np.ndarray) -> np.ndarray:
     rng = np.random.default_rng(0)
     draws = (rng.integers(len(tallies), size=len(tallies)) for _ in range(_RESAMPLES))
     sums = np.array([tallies[docs].sum(axis=0) for docs in draws])
-    return sums[:, 0] / np.maximum(sums[:, 1], 1)
+    return sums[:, 0] / np.where(sums[:, 1] > 0, sums[:, 1], np.inf)
+
+
+def bootstrap_interval(tallies: np.ndarray) -> tuple[float, float]:
+    low, high = np.quantile(resampled_scores(tallies), [0.025, 0.975])
+    return float(low), float(high)
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, within ten equal ranges of confidence."""
+    bins = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
 def accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:

@@ -1,18 +1,73 @@
-"""MedLDA's preprocessing: the classifier's pull on each document's topics.
+"""MedLDA's regulariser: a max-margin classifier, and its pull on each document's topics.
 
 Λ_dk = (1 / N_d) Σ_l μ_dl y_dl κ_lk,    λ_d = softmax(Λ_d)
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
-from jax import lax
+from jax.typing import ArrayLike
 
+from medjax.duals import hinge
+from medjax.duals.features import matmul
 from medjax.duals.hinge import Solution
+from medjax.regularizers.base import Report, View
 from medjax.samplers.indexing import for_true_entries, take
 
+MAX_PASSES = 200
 _CHUNK_PAIRS = 2**9
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Solver:
+    """The choices that shape the compiled program."""
+
+    passes: int | None = 3  # None runs to convergence, or to MAX_PASSES
+    shrink: bool = False  # whether to skip the pairs that are clear of the margin
+    support_vectors: bool = False  # whether Λ is summed over them alone
+
+
+class MaxMargin(NamedTuple):
+    """2c Σ loss(y, κ · z̄), with the hinge loss unless `rule` says otherwise."""
+
+    labels: jax.Array
+    c: ArrayLike
+    margin: ArrayLike
+    rule: hinge.Rule = hinge.Hinge()
+    solver: Solver = Solver()
+
+    def init(self, key: jax.Array, view: View) -> Solution:
+        coef = jnp.zeros((self.labels.shape[1], view.n_topics), jnp.float32)
+        return Solution(jnp.zeros(self.labels.shape, jnp.float32), coef)
+
+    def update(self, key: jax.Array, state: Solution, view: View) -> tuple[Solution, Report]:
+        state, ascent = self.ascend(key, state, view)
+        return state, {
+            "support_vectors_per_doc": jnp.count_nonzero(state.multipliers) / view.corpus.real_docs,
+            "svm_passes": ascent.passes.mean(),
+            "svm_dual": ascent.dual.sum(),
+        }
+
+    def ascend(self, key: jax.Array, state: Solution, view: View) -> tuple[Solution, hinge.Ascent]:
+        """The classifier phase, started from the last iteration's multipliers."""
+        return hinge.ascend(
+            key,
+            hinge.Problem(*view.features, self.labels, self.c, self.margin),
+            state.multipliers,
+            max_passes=self.solver.passes or MAX_PASSES,
+            tolerance=None if self.solver.passes else hinge.TOLERANCE,
+            shrink=self.solver.shrink,
+            rule=self.rule,
+        )
+
+    def doc_weights(self, state: Solution, view: View, docs: jax.Array) -> jax.Array:
+        weigh = support_vector_weights if self.solver.support_vectors else dense_weights
+        return weigh(state, self.labels, view.corpus.doc_lengths, docs)
 
 
 def dense_weights(
@@ -20,7 +75,7 @@ def dense_weights(
 ) -> jax.Array:
     """λ for `docs`, summed over every task in O(KL) a document."""
     pulls = _pulls(classifier, labels, lengths, docs)
-    return jax.nn.softmax(jnp.dot(pulls, classifier.coef, precision=lax.Precision.HIGHEST))
+    return jax.nn.softmax(matmul(pulls, classifier.coef))
 
 
 def support_vector_weights(

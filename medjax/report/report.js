@@ -7,6 +7,7 @@ const MATRIX_CLASSES = 30;
 const CURVES = {
   topics_per_doc: "Topics in a document (falls as the topics settle)",
   svm_dual: "The classifier's loss, as its dual objective",
+  loss: "The loss on the labels, for each document",
   support_vectors_per_doc: "Labels inside the margin, for each document",
 };
 
@@ -43,13 +44,13 @@ function cards(items, draw, layout = "") {
 
 function documentCard(row) {
   const doc = docs[row];
-  const verdict = doc.confidence === null
-    ? "no evidence"
-    : ["predicted ", doc.predicted.length ? commas(doc.predicted.map(classLink)) : "no label",
-       ` (${percent(doc.confidence)})`];
+  const prediction = doc.predicted
+    ? [doc.predicted.length ? commas(doc.predicted.map(classLink)) : "no label", ` (${percent(doc.confidence)})`]
+    : doc.value;
+  const verdict = doc.evidence ? prediction && [" · predicted ", prediction] : " · no evidence";
   return html("article", { class: "card document" },
     html("small", {}, doc.name, doc.labels.length ? ` · labelled ${doc.labels.join(", ")}` : "",
-      " · ", verdict, doc.topics.length ? [" · ", commas(doc.topics.map(topicLink))] : ""),
+      verdict, doc.topics.length ? [" · ", commas(doc.topics.map(topicLink))] : ""),
     html("p", { dir: "auto" }, doc.text));
 }
 
@@ -127,7 +128,8 @@ function found(query) {
   const has = (...texts) => texts.some((text) => text.toLowerCase().includes(query));
   const rows = Object.keys(docs);
   return [
-    html("h2", {}, "Classes"), cards([...classes.keys()].filter((c) => has(classes[c].name)), classCard, "narrow"),
+    classes.length > 0 && [html("h2", {}, "Classes"),
+      cards([...classes.keys()].filter((c) => has(classes[c].name)), classCard, "narrow")],
     html("h2", {}, "Topics"),
     cards([...topics.keys()].filter((k) => query === `topic ${k}` || has(...topics[k].words)), topicCard, "narrow"),
     html("h2", {}, "Documents"),
@@ -138,9 +140,11 @@ function found(query) {
 
 const labelled = classes.some((entry) => entry.size);
 const views = {
-  classes: ["Classes", (number) => classes[number] ? classCard(number, true) : [
-    hint("A document's score for a class is the sum of its topics' shares times these weights."),
-    cards([...classes.keys()], classCard, "narrow")]],
+  ...(classes.length > 0 && {
+    classes: ["Classes", (number) => classes[number] ? classCard(number, true) : [
+      hint("A document's score for a class is the sum of its topics' shares times these weights."),
+      cards([...classes.keys()], classCard, "narrow")]],
+  }),
   topics: ["Topics", (number) => topics[number] ? topicCard(number, true) : cards([...topics.keys()], topicCard, "narrow")],
   ...(labelled && {
     mistakes: ["Mistakes", (place) => mistakes[place] ? [
@@ -157,12 +161,12 @@ const views = {
       hint("The model is surest that it disagrees with these. Often the label is what is wrong."),
       cards(summary.doubtful, documentCard)]],
   }),
-  training: ["Training", () => cards(Object.keys(CURVES), curve, "narrow")],
+  training: ["Training", () => cards(Object.keys(CURVES).filter((name) => name in (summary.history[0] ?? {})), curve, "narrow")],
 };
 
 function draw() {
   const [wanted, item] = location.hash.slice(1).split("/");
-  const current = Object.hasOwn(views, wanted) ? wanted : "classes";
+  const current = Object.hasOwn(views, wanted) ? wanted : Object.keys(views)[0];
   const query = search.value.trim().toLowerCase();
   document.getElementById("tabs").replaceChildren(...Object.entries(views).map(([name, [title]]) =>
     html("a", { href: `#${name}`, ...(name === current && !query && { "aria-current": "page" }) }, title)));

@@ -9,20 +9,38 @@ import numpy as np
 from medjax.data.columns import cell_text
 from medjax.data.dataset import Dataset
 from medjax.data.documents import Counted
-from medjax.estimators import MedLDA
+from medjax.estimators.classifier import Classifier
+from medjax.estimators.linear import LinearModel
+from medjax.estimators.regressor import Regressor
 from medjax.metrics.classification import Comparison
 
 _EXCERPT = 600  # characters
 _SEARCHABLE_DOCS = 5000
 _TYPICAL, _DOUBTFUL, _MISTAKES_A_CELL, _CELLS = 3, 100, 25, 1000
-_MEASURES = {"accuracy": "accuracy", "micro_f1": "micro-F1"}
+_MEASURES = {"accuracy": "accuracy", "micro_f1": "micro-F1", "r2": "R²"}
+_BASELINES = {
+    "majority": "majority",
+    "tfidf_svm": "TF-IDF + linear SVM",
+    "mean": "the mean",
+    "tfidf_ridge": "TF-IDF + ridge",
+}
 
 
-def class_names(model: MedLDA) -> list[str]:
-    return [cell_text(label) for label in model.classes_.tolist()]
+def class_names(model: Any) -> list[str]:
+    """The rows of `class_weights_`; none for a model without labels."""
+    if isinstance(model, Classifier):
+        return [cell_text(label) for label in model.classes_.tolist()]
+    return ["lower", "higher"] if isinstance(model, Regressor) else []
 
 
-def class_topics(model: MedLDA, n: int, against: bool = False) -> list[list[int]]:
+def favourites(model: Any) -> list[list[int]]:
+    """For each topic, the class that it weighs most for, if any."""
+    if not isinstance(model, LinearModel):
+        return [[]] * model.settings_.n_topics
+    return [_best(weights, 1) for weights in model.class_weights_.T]
+
+
+def class_topics(model: Any, n: int, against: bool = False) -> list[list[int]]:
     """For each class, the topics that add most to its score, or take most from it."""
     effects = model.class_weights_ * np.sqrt(model.word_topic_counts_.sum(axis=0))
     return [_best(row, n) for row in (-effects if against else effects)]
@@ -32,36 +50,41 @@ def describe_held_out(score: dict[str, Any] | None) -> str:
     if score is None:
         return "There are too few labelled documents to hold any out, so there is no score."
     low, high = score["interval"]
+    baselines = [
+        f"{title} {score[name]:.1%}" for name, title in _BASELINES.items() if name in score
+    ]
     return (
         f"Held-out {_MEASURES[score['measure']]}: {score['score']:.1%} (95% interval {low:.1%} to "
         f"{high:.1%}) on {score['tested_on']:,} documents, "
         f"trained on {score['trained_on']:,} others.\n"
-        f"On the same rows: majority {score['majority']:.1%}, "
-        f"TF-IDF + linear SVM {score['tfidf_svm']:.1%}."
+        f"On the same rows: {', '.join(baselines)}."
     )
 
 
-def summarise(model: MedLDA, data: Dataset, title: str) -> dict[str, Any]:
+def summarise(model: Any, data: Dataset, title: str) -> dict[str, Any]:
     """Everything on the page. Documents are named by their rows, from 0."""
     counted = model.count(data.documents)
     proportions = model.transform(counted)
-    scores = proportions @ model.coef_.T
-    labelled = any(label is not None for label in data.labels)
-    comparison = model.labels_.compare(data.labels, scores) if labelled else None
     # A typical document has enough words to show it, and not just one that fits.
     substance = counted.known_words / (counted.known_words + 10)
-    class_scores = model.labels_.class_scores(scores)
+    scored, classes = None, []
+    if isinstance(model, LinearModel) and any(label is not None for label in data.labels):
+        scored = model.labels_.compare(data.labels, proportions @ model.coef_.T)
+    comparison = scored if isinstance(scored, Comparison) else None
+    if isinstance(model, LinearModel):
+        class_scores = proportions @ model.class_weights_.T
+        classes = _classes(model, class_scores * substance[:, None], comparison)
 
     summary: dict[str, Any] = {
         "title": title,
-        "notes": _notes(model, counted, comparison),
-        "multi_label": model.labels_.form != "single",
+        "notes": _notes(model, counted, scored),
+        "multi_label": isinstance(model, Classifier) and model.labels_.form != "single",
         "topics": _topics(model, proportions, substance),
-        "classes": _classes(model, class_scores * substance[:, None], comparison),
+        "classes": classes,
         "mistakes": [],
         "doubtful": [],
         "history": model.history_,
-        "n_docs": len(scores),
+        "n_docs": len(proportions),
     }
     if comparison:
         cells = list(comparison.mistakes().items())
@@ -71,7 +94,7 @@ def summarise(model: MedLDA, data: Dataset, title: str) -> dict[str, Any]:
             for place, ((true, given), rows) in enumerate(cells)
         ]
         summary["doubtful"] = _doubtful(comparison, class_scores, substance)
-    rows = {*range(min(len(scores), _SEARCHABLE_DOCS)), *summary["doubtful"]}
+    rows = {*range(min(len(proportions), _SEARCHABLE_DOCS)), *summary["doubtful"]}
     rows.update(
         *(item["docs"] for part in ("topics", "classes", "mistakes") for item in summary[part])
     )
@@ -84,27 +107,28 @@ def _best(values: np.ndarray, n: int) -> list[int]:
     return [int(i) for i in sorted(order, key=lambda i: (-values[i], i)) if values[i] > 0]
 
 
-def _notes(model: MedLDA, counted: Counted, comparison: Comparison | None) -> list[str]:
+def _notes(model: Any, counted: Counted, comparison: Any) -> list[str]:
     n_docs, n_topics = counted.counts.shape[0], model.settings_.n_topics
-    notes = [f"{n_docs:,} documents, {len(model.classes_):,} classes, {n_topics:,} topics."]
+    classes = f"{len(model.classes_):,} classes, " if isinstance(model, Classifier) else ""
+    notes = [f"{n_docs:,} documents, {classes}{n_topics:,} topics."]
     if comparison:
         measure, value = next(iter(comparison.scores().items()))
         low, high = comparison.interval()
         notes[0] += f" On these, {_MEASURES[measure]} is {value:.1%} ({low:.1%} to {high:.1%})."
         if seen := model.trained_on(counted)[comparison.rows].sum():
             notes.append(f"{seen:,} of them were in the training data, which flatters that score.")
-    if model.held_out_:
+    if isinstance(model, LinearModel) and model.held_out_:
         notes.append(describe_held_out(model.held_out_))
     return notes
 
 
-def _topics(model: MedLDA, proportions: np.ndarray, substance: np.ndarray) -> list[dict[str, Any]]:
-    sizes, weights = model.word_topic_counts_.sum(axis=0), model.class_weights_
+def _topics(model: Any, proportions: np.ndarray, substance: np.ndarray) -> list[dict[str, Any]]:
+    sizes, favoured = model.word_topic_counts_.sum(axis=0), favourites(model)
     return [
         {
             "words": words,
             "share": float(sizes[topic] / sizes.sum()),
-            "favours": _best(weights[:, topic], 1),
+            "favours": favoured[topic],
             "docs": _best(proportions[:, topic] * substance, _TYPICAL) if words else [],
         }
         for topic, words in enumerate(model.top_words(15))
@@ -112,7 +136,7 @@ def _topics(model: MedLDA, proportions: np.ndarray, substance: np.ndarray) -> li
 
 
 def _classes(
-    model: MedLDA, typicality: np.ndarray, comparison: Comparison | None
+    model: Any, typicality: np.ndarray, comparison: Comparison | None
 ) -> list[dict[str, Any]]:
     """The model's classes, then any in the data that it never saw."""
     sides = {"for": class_topics(model, 6), "against": class_topics(model, 4, against=True)}
@@ -144,10 +168,9 @@ def _doubtful(comparison: Comparison, class_scores: np.ndarray, substance: np.nd
 
 
 def _documents(
-    model: MedLDA, data: Dataset, counted: Counted, proportions: np.ndarray, rows: list[int]
+    model: Any, data: Dataset, counted: Counted, proportions: np.ndarray, rows: list[int]
 ) -> dict[int, dict[str, Any]]:
-    scores = proportions[rows] @ model.coef_.T
-    chosen, confidence = model.labels_.choose(scores), model.confidence(scores)
+    verdicts = _verdicts(model, proportions[rows])
     counts, known, documents = counted.counts, counted.known_words, {}
     for place, row in enumerate(rows):
         if data.texts:
@@ -161,8 +184,22 @@ def _documents(
             "name": data.ids[row] if data.ids else f"row {row + 1}",
             "text": " ".join(text[:_EXCERPT].split()) + ("…" if len(text) > _EXCERPT else ""),
             "labels": list(map(cell_text, given)),
-            "predicted": np.flatnonzero(chosen[place]).tolist(),
-            "confidence": round(float(confidence[place]), 3) if known[row] else None,
+            "evidence": bool(known[row]),
+            **verdicts[place],
             "topics": _best(proportions[row] - 0.1, 3) if known[row] else [],
         }
     return documents
+
+
+def _verdicts(model: Any, proportions: np.ndarray) -> list[dict[str, Any]]:
+    if not isinstance(model, LinearModel):
+        return [{}] * len(proportions)
+    scores = proportions @ model.coef_.T
+    if not isinstance(model, Classifier):
+        return [{"value": f"{value:.4g}"} for value in model.labels_.decode(scores)]
+    return [
+        {"predicted": np.flatnonzero(chosen).tolist(), "confidence": round(float(confidence), 3)}
+        for chosen, confidence in zip(
+            model.labels_.choose(scores), model.confidence(scores), strict=True
+        )
+    ]

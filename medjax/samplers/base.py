@@ -32,7 +32,7 @@ class Tokens(NamedTuple):
 
 
 class Conditional(NamedTuple):
-    """A snapshot that defines q(z = k) ∝ (C_dk + α) λ_dk (C_kw + β) / (C_k + Vβ).
+    """A snapshot that defines q(z = k) ∝ (C_dk + α) λ_dk ω_wk (C_kw + β) / (C_k + Vβ).
 
     The counts include the tokens being resampled; each token leaves out its own.
     """
@@ -45,6 +45,11 @@ class Conditional(NamedTuple):
     alpha: ArrayLike
     beta: ArrayLike
     n_words: ArrayLike  # V, which leaves out any padding in `word_topic`
+    word_weights: jax.Array | None = None  # ω_wk, [words, topics], at most 1; None is all 1
+    first_doc: ArrayLike = 0  # the corpus's number for row 0 of the document tables
+
+    def word_factors(self, words: jax.Array, topics: jax.Array) -> ArrayLike:
+        return 1 if self.word_weights is None else take_cells(self.word_weights, words, topics)
 
     def norms(self, topics: jax.Array | None = None, left_out: ArrayLike = 0) -> jax.Array:
         """C_k + Vβ, of every topic or of those given."""

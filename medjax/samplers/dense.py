@@ -74,17 +74,21 @@ def _draw_tiles(
             grid.rows(jnp.arange(n_topics), width, fill=-1),
             strict=True,
         )
-        terms = (
+        terms = [
             jnp.where(topics == own[..., None], own_terms[..., None], weights * (counts + beta))
             for weights, counts, topics in rows
-        )
+        ]
+        if conditional.word_weights is not None:
+            factors = grid.rows(take(conditional.word_weights, words), width)
+            terms = list(map(jnp.multiply, terms, factors))
         return reduce(jnp.add, terms)
 
     def terms_at(topics: jax.Array) -> jax.Array:
         tiles = (jnp.arange(own.size, dtype=jnp.uint32) // own.shape[1]).astype(jnp.int32)
         counts = conditional.word_counts(words.reshape(-1), topics)
         terms = take_cells(doc_terms, tiles, topics) * (counts + beta)
-        return jnp.where(topics == own.reshape(-1), own_terms.reshape(-1), terms)
+        terms = jnp.where(topics == own.reshape(-1), own_terms.reshape(-1), terms)
+        return terms * conditional.word_factors(words.reshape(-1), topics)
 
     return grid.draw(seed, slots.reshape(-1), n_topics, column_sums, terms_at).reshape(own.shape)
 

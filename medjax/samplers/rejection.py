@@ -117,10 +117,11 @@ def draw(
 def _share_of_bound(
     conditional: Conditional, tokens: Tokens, tree: WordTree, proposed: jax.Array
 ) -> jax.Array:
-    """min(1, λ / ε) times the token's own φ over the tree's, which still counts the token."""
+    """min(1, λ / ε) ω times the token's own φ over the tree's, which still counts the token."""
     own = proposed == tokens.topics[:, 0]
     count = conditional.word_counts(tokens.words[:, 0], proposed)
     phi = (count - own + conditional.beta) / conditional.norms(proposed, left_out=own)
+    phi *= conditional.word_factors(tokens.words[:, 0], proposed)
     tree_phi = (count + conditional.beta) * take(tree.scales, proposed)
     doc_weights = take_cells(conditional.doc_weights, tokens.docs, proposed)
     return jnp.minimum(doc_weights / take(conditional.epsilon, tokens.docs), 1) * phi / tree_phi

@@ -171,7 +171,7 @@ def _draw_tickets(
 
     def term(place: int) -> jax.Array:
         count = counts[:, place].astype(jnp.float32)
-        return jnp.where(
+        return conditional.word_factors(words, slab.topics[:, place, None]) * jnp.where(
             slab.topics[:, place, None] == own_topics,
             slab.own_weights[:, place, None] * (count - 1 + conditional.beta),
             slab.weights[:, place, None] * (count + conditional.beta),

@@ -15,7 +15,9 @@ from typing import Any
 
 import numpy as np
 
-FORMAT_VERSION = 1
+from medjax.storage.migrations import MIGRATIONS
+
+FORMAT_VERSION = len(MIGRATIONS) + 1
 MODEL = "model.npz"
 CHECKPOINT = "checkpoint.npz"
 _HEADER = "header.json"
@@ -60,7 +62,8 @@ def check_replaceable(path: Path) -> None:
         )
 
 
-def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read(path: Path, header_only: bool = False) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The header and the arrays, brought up to today's format."""
     if not path.is_file():
         raise FileNotFoundError(
             f"{path.parent} holds no {path.name}; give the folder that a {path.stem} was saved to"
@@ -72,8 +75,10 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
             arrays = {
                 name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
                 for name in archive.namelist()
-                if name != _HEADER and not is_newer
+                if name != _HEADER and not (is_newer or header_only)
             }
+        for migrate in MIGRATIONS[max(header["format_version"], 1) - 1 :]:
+            migrate(header, arrays)
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged or is not a medjax {path.stem} ({error})") from None
     if is_newer:

@@ -39,25 +39,31 @@ class Checkpoint:
         self.path, self.resume, self.seconds = Path(folder) / archive.CHECKPOINT, resume, seconds
         self._due = -math.inf
 
-    def read(self, run: dict[str, Any]) -> tuple[Arrays, list[dict[str, float]]] | None:
-        """The arrays and history to go on from, if any. They must be of the same `run`."""
+    def saved_run(self, **expected: Any) -> dict[str, Any]:
+        """What the checkpoint was made from, which must agree with `expected`; empty if none."""
         if not self.path.exists():
-            return None
+            return {}
         if not self.resume:
             raise FileExistsError(f"{self.path} holds an unfinished run; resume it, or delete it")
-        header, arrays = archive.read(self.path)
-        saved = header.get("run", {})
-        if saved.get("data") != run["data"]:
+        saved = archive.read(self.path, header_only=True)[0].get("run", {})
+        if saved.get("data") != expected.get("data", saved.get("data", "")):
             raise ValueError(
                 f"{self.path} was made from other documents or labels, or split them into other "
                 "words; resume with the same, or delete it"
             )
-        for name, value in run.items():
-            if saved.get(name) != value:
+        for name, value in expected.items():
+            if saved.get(name, value) != value:
                 raise ValueError(
-                    f"{self.path} was made with {name}={saved.get(name)}, not {value}; "
+                    f"{self.path} was made with {name}={saved[name]}, not {value}; "
                     "resume with the same settings, or delete it"
                 )
+        return saved
+
+    def read(self, run: dict[str, Any]) -> tuple[Arrays, list[dict[str, float]]] | None:
+        """The arrays and history to go on from, if any. They must be of the same `run`."""
+        if not self.saved_run(**run):
+            return None
+        header, arrays = archive.read(self.path)
         return arrays, header["history"]
 
     def write_if_due(

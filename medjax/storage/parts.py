@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jax
@@ -12,9 +13,9 @@ from medjax.corpus import Corpus
 from medjax.data.documents import Vocabulary
 from medjax.data.labels import LabelCodec
 from medjax.data.tokenizer import Tokenizer
-from medjax.duals import hinge
+from medjax.data.values import ValueCodec
 from medjax.engines import gibbs
-from medjax.models import medlda
+from medjax.models import lda
 
 Arrays = dict[str, np.ndarray]
 
@@ -35,22 +36,34 @@ def unpack_counts(arrays: Arrays) -> np.ndarray:
     return word_topic
 
 
-def pack_state(state: medlda.State, samples: Sequence[tuple[np.ndarray, np.ndarray]]) -> Arrays:
+def pack_state(state: lda.State, samples: Sequence[tuple[np.ndarray, np.ndarray]]) -> Arrays:
     """The counts are left out, since the topics give them again."""
+    leaves = jax.tree.leaves_with_path(state.regularizer)
     return {
         "topics": np.asarray(state.chain.topics).astype(np.uint16),
         "sample_topics": np.array([topics for topics, _ in samples]),
         "sample_coefs": np.array([coef for _, coef in samples]),
-        **{name: np.asarray(array) for name, array in state.classifier._asdict().items()},
+        **{_member(path): np.asarray(array) for path, array in leaves},
     }
 
 
-def unpack_state(arrays: Arrays, corpus: Corpus) -> medlda.State:
-    topics, coef = arrays["topics"].astype(np.int32), arrays["coef"]
-    if topics.shape != corpus.words.shape or topics.max() >= coef.shape[1]:
+def unpack_state(arrays: Arrays, inputs: tuple[Corpus, Any, Any], config: lda.Config) -> lda.State:
+    def restore(path: Any, wanted: Any) -> jax.Array:
+        array = arrays.get(_member(path))
+        if array is None or array.shape != wanted.shape:
+            raise ValueError(f"the checkpoint is damaged: {_member(path)} does not fit the model")
+        return jax.device_put(array)
+
+    topics, corpus = arrays["topics"].astype(np.int32), inputs[0]
+    if topics.shape != corpus.words.shape or topics.max() >= config.n_topics:
         raise ValueError("the checkpoint is damaged: its topics do not fit the documents")
-    chain = jax.jit(gibbs.make_chain, static_argnums=2)(topics, corpus, coef.shape[1])
-    return medlda.State(chain, jax.device_put(hinge.Solution(arrays["multipliers"], coef)))  # type: ignore[arg-type]
+    chain = jax.jit(gibbs.make_chain, static_argnums=2)(topics, corpus, config.n_topics)
+    shapes = jax.eval_shape(partial(lda.init, config=config), jax.random.key(0), *inputs)
+    return lda.State(chain, jax.tree.map_with_path(restore, shapes.regularizer))
+
+
+def _member(path: Any) -> str:
+    return "state." + jax.tree_util.keystr(path, simple=True, separator=".")
 
 
 def pack_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
@@ -59,6 +72,7 @@ def pack_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
         "stop_words": sorted(tokenizer.stop_words or ()),
         "pattern": tokenizer.pattern,
         "phrases": tokenizer.phrases,
+        "characters": tokenizer.characters,
         "needs_function": tokenizer.function is not None,  # Code is never saved.
     }
     return {"words": vocabulary.words, "tokenizer": rules}
@@ -75,6 +89,7 @@ def unpack_vocabulary(
         rules["pattern"],
         (function or _absent_tokenizer) if rules["needs_function"] else None,
         rules["phrases"],
+        rules["characters"],
     )
     return Vocabulary(words, np.asarray(word_topic.any(axis=1)), tokenizer)
 
@@ -86,7 +101,9 @@ def _absent_tokenizer(text: str) -> list[str]:
     )
 
 
-def pack_labels(codec: LabelCodec) -> dict[str, Any]:
+def pack_labels(codec: LabelCodec | ValueCodec) -> dict[str, Any]:
+    if isinstance(codec, ValueCodec):
+        return {"form": "values", "mean": codec.mean, "spread": codec.spread}
     classes = codec.classes.tolist()
     for label in classes:
         if type(label) not in (str, int, float, bool):
@@ -96,5 +113,7 @@ def pack_labels(codec: LabelCodec) -> dict[str, Any]:
     return {"form": codec.form, "classes": classes, "dtype": codec.classes.dtype.str}
 
 
-def unpack_labels(packed: dict[str, Any]) -> LabelCodec:
+def unpack_labels(packed: dict[str, Any]) -> LabelCodec | ValueCodec:
+    if packed["form"] == "values":
+        return ValueCodec(packed["mean"], packed["spread"])
     return LabelCodec(np.array(packed["classes"], packed["dtype"]), packed["form"])

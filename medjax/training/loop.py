@@ -67,7 +67,8 @@ def _compiled(init: Callable[..., Any], step: Callable[..., Any]) -> tuple[Any, 
 
 def checked(info: Any, iteration: int) -> dict[str, float]:
     """An iteration's report as plain numbers, all finite."""
-    report = {name: float(value) for name, value in info._asdict().items() if value is not None}
+    paths = jax.tree.leaves_with_path(info)
+    report = {jax.tree_util.keystr(path[-1:], simple=True): float(value) for path, value in paths}
     for name, value in report.items():
         if not math.isfinite(value):
             raise FloatingPointError(

@@ -8,6 +8,8 @@ import jax
 import psutil
 from scipy import sparse
 
+from medjax.corpus import count_type
+
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _RUNTIME = 0.5e9  # JAX, its compiler and one block's working arrays
 
@@ -15,7 +17,7 @@ _RUNTIME = 0.5e9  # JAX, its compiler and one block's working arrays
 def estimate(counts: sparse.csr_array, n_topics: int, n_tasks: int, n_samples: int) -> float:
     """The peak bytes of a Gibbs fit: its tokens, count tables, multipliers and kept samples."""
     n_docs, n_words = counts.shape
-    doc_cell, word_cell = (2 if counts.sum(axis=i).max(initial=0) < 2**16 else 4 for i in (1, 0))
+    doc_cell, word_cell = (count_type(counts.sum(axis=i)).itemsize for i in (1, 0))
     tables = n_topics * (n_docs * doc_cell + n_words * (word_cell + 0.125))
     tokens = (16 + 2 * n_samples) * float(counts.data.sum()) + 16 * counts.nnz
     pooled = 8 * n_words * n_topics if n_samples else 0

@@ -1,0 +1,81 @@
+"""The models that need no labels: LDA, and LDA with seed words or sparse proportions."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from medjax.estimators.preparation import TrainingSet
+from medjax.estimators.regularized import RegularizedLDA
+from medjax.estimators.settings import setting
+from medjax.regularizers.knowledge import SeedWords, Sparsity
+
+_WEIGHT = "The regulariser's weight; 0 gives LDA."
+
+
+class LDA(RegularizedLDA):
+    """Latent Dirichlet allocation, by collapsed Gibbs sampling."""
+
+    name: ClassVar[str] = "lda"
+
+    def defaults(self, data: TrainingSet) -> dict[str, Any]:
+        # Every λ is 1/K, and a threshold just over that rejects next to nothing.
+        return super().defaults(data) | {"epsilon": lambda s: 1.001 / s.n_topics}
+
+    def regularizer(self, data: TrainingSet) -> Any:
+        return None
+
+
+class SeededLDA(LDA):
+    """LDA whose first topics each grow from a list of words."""
+
+    name: ClassVar[str] = "seeded_lda"
+
+    seed_words: str | Sequence[Sequence[str]] | None = setting(
+        "A list of words for each of the first topics, as in nasa,orbit;hockey,puck.", kind=list
+    )
+    weight: float | None = setting(_WEIGHT, low=0, high=50)
+
+    def defaults(self, data: TrainingSet) -> dict[str, Any]:
+        chosen = super().defaults(data)
+        return chosen | {"n_topics": max(chosen["n_topics"], len(self._lists()) + 1), "weight": 10}
+
+    def regularizer(self, data: TrainingSet) -> SeedWords:
+        lists = self._lists()
+        if not 0 < len(lists) <= data.settings.n_topics:
+            raise ValueError(f"seed_words must have from 1 to n_topics lists; got {len(lists)}")
+        pairs, absent = [], []
+        for topic, words in enumerate(lists):
+            columns = list(map(data.vocabulary.find, words))
+            if all(column is None for column in columns):
+                raise ValueError(f"none of the seed words {words} is in the vocabulary")
+            pairs += [(column, topic) for column in columns if column is not None]
+            absent += [word for word, column in zip(words, columns, strict=True) if column is None]
+        if absent:
+            warnings.warn(f"seed words not in the vocabulary: {', '.join(absent)}", stacklevel=1)
+        return SeedWords(*np.array(pairs, np.int32).T, data.settings.weight)
+
+    def _lists(self) -> list[list[str]]:
+        lists = self.seed_words if self.seed_words is not None else ()
+        if isinstance(lists, str):
+            return [part.replace(",", " ").split() for part in lists.split(";") if part.strip()]
+        if any(isinstance(words, str) for words in lists):
+            raise ValueError("seed_words must hold a list of words for each topic")
+        return [list(map(str, words)) for words in lists]
+
+
+class SparseLDA(RegularizedLDA):
+    """LDA whose documents are pressed to use few topics."""
+
+    name: ClassVar[str] = "sparse_lda"
+
+    weight: float | None = setting(_WEIGHT, low=0, high=50)
+
+    def defaults(self, data: TrainingSet) -> dict[str, Any]:
+        return super().defaults(data) | {"weight": 0.1}
+
+    def regularizer(self, data: TrainingSet) -> Sparsity:
+        return Sparsity(data.settings.weight)

@@ -1,0 +1,177 @@
+"""LDA, bent by any posterior regulariser, or by None. See `medjax.regularizers.base`.
+
+`Config` is static under `jit`; everything else may be traced. Both `init` and `step` end with the
+regulariser, so its state always fits the topics.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from medjax.corpus import Corpus, check_table_sizes
+from medjax.engines import gibbs
+from medjax.regularizers.base import Regularizer, Report, View
+from medjax.samplers import dense, factored, grid, rejection
+from medjax.samplers.base import Sampler
+
+DENSE_WINS_UP_TO = 256  # topics
+
+
+class Config(NamedTuple):
+    """The settings that shape the compiled program."""
+
+    n_topics: int
+    sampler: Literal["dense", "rejection"] | None = None  # None takes the fastest
+    doc_epsilon: bool = False  # whether each document lowers ε to suit its λ
+    log_joint: bool = False  # whether `step` reports log p(W, Z), a pass over all the counts
+
+
+class Hyper(NamedTuple):
+    alpha: ArrayLike
+    beta: ArrayLike
+    epsilon: ArrayLike  # the rejection sampler's threshold
+    label_start: ArrayLike = 0.0  # the share of tokens that start among their own class's topics
+
+
+class State(NamedTuple):
+    chain: gibbs.Chain
+    regularizer: Any
+
+
+class Info(NamedTuple):
+    topics_per_doc: jax.Array  # K_d
+    peaks_per_doc: jax.Array  # K_λ
+    rejection_rate: jax.Array
+    fallback_rate: jax.Array
+    log_joint: jax.Array | None
+    regularizer: Report
+
+
+def init(
+    key: jax.Array, corpus: Corpus, regularizer: Regularizer, hyper: Hyper, config: Config
+) -> State:
+    """Assign topics at random, and fit the regulariser to them."""
+    topics_key, update_key = jax.random.split(key)
+    homes = None
+    if hasattr(regularizer, "labels"):
+        labels = regularizer.labels
+        chex.assert_shape(labels, (corpus.n_docs, None))
+        check_table_sizes(corpus.n_docs, corpus.n_words, config.n_topics, labels.shape[1])
+        homes = _homes(labels, hyper.label_start)
+    chain, own = gibbs.random_chain(topics_key, corpus, config.n_topics, homes), None
+    if hasattr(regularizer, "init"):
+        own = regularizer.init(jax.random.fold_in(key, 2), View(corpus, chain.counts))
+    return update_regularizer(update_key, State(chain, own), corpus, regularizer)[0]
+
+
+def step(
+    key: jax.Array,
+    state: State,
+    corpus: Corpus,
+    regularizer: Regularizer,
+    hyper: Hyper,
+    config: Config,
+) -> tuple[State, Info]:
+    """One iteration: weigh and resample the topics, then update the regulariser."""
+    topics_key, update_key = jax.random.split(key)
+    state, sweep = update_topics(topics_key, state, corpus, regularizer, hyper, config)
+    state, report = update_regularizer(update_key, state, corpus, regularizer)
+    return state, describe(state, corpus, hyper, config, sweep, report)
+
+
+def describe(
+    state: State,
+    corpus: Corpus,
+    hyper: Hyper,
+    config: Config,
+    sweep: gibbs.SweepInfo,
+    report: Report,
+) -> Info:
+    """What an iteration reports, from the state that it left and the reports of its phases."""
+    counts = state.chain.counts
+    return Info(
+        grid.count_true(counts.doc_topic > 0).sum() / corpus.real_docs,
+        *sweep,
+        gibbs.log_joint(counts, corpus, hyper.alpha, hyper.beta) if config.log_joint else None,
+        report,
+    )
+
+
+def doc_weights(
+    state: State, corpus: Corpus, regularizer: Regularizer, docs: jax.Array
+) -> jax.Array:
+    """λ for the documents numbered `docs`."""
+    view = View(corpus, state.chain.counts)
+    if not hasattr(regularizer, "doc_weights"):
+        return jax.nn.softmax(jnp.zeros((len(docs), view.n_topics), jnp.float32))
+    weights = regularizer.doc_weights(state.regularizer, view, docs)
+    chex.assert_shape(weights, (len(docs), view.n_topics))
+    return weights
+
+
+def update_topics(
+    key: jax.Array,
+    state: State,
+    corpus: Corpus,
+    regularizer: Regularizer,
+    hyper: Hyper,
+    config: Config,
+) -> tuple[State, gibbs.SweepInfo]:
+    """The sampling phase, which calls `doc_weights` for each block as it reaches it."""
+    view = View(corpus, state.chain.counts)
+    weighs_words = hasattr(regularizer, "word_weights")
+    snug_epsilon = partial(rejection.snug_epsilon, epsilon=hyper.epsilon)
+    chain, info = gibbs.sweep(
+        key,
+        state.chain,
+        corpus,
+        _sampler(regularizer, state.regularizer, view, config),
+        partial(doc_weights, state, corpus, regularizer),
+        hyper.alpha,
+        hyper.beta,
+        snug_epsilon if config.doc_epsilon else hyper.epsilon,
+        regularizer.word_weights(state.regularizer, view) if weighs_words else None,
+    )
+    return state._replace(chain=chain), info
+
+
+def update_regularizer(
+    key: jax.Array, state: State, corpus: Corpus, regularizer: Regularizer
+) -> tuple[State, Report]:
+    if not hasattr(regularizer, "update"):
+        return state, {}
+    own, report = regularizer.update(key, state.regularizer, View(corpus, state.chain.counts))
+    return State(state.chain, own), report
+
+
+def _sampler(regularizer: Regularizer, own: Any, view: View, config: Config) -> Sampler:
+    if hasattr(regularizer, "log_factor"):
+        if config.sampler == "rejection" or hasattr(regularizer, "doc_weights"):
+            raise ValueError("log_factor goes with neither doc_weights nor the rejection sampler")
+        exact = getattr(regularizer, "exact_log_factor", None)
+        log_factor = partial(regularizer.log_factor, own, view)
+        return factored.sampler(log_factor, exact and partial(exact, own, view))
+    fastest = "dense" if config.n_topics <= DENSE_WINS_UP_TO else "rejection"
+    return {"dense": dense.sampler, "rejection": rejection.sampler}[config.sampler or fastest]()
+
+
+def _homes(labels: jax.Array, share: ArrayLike) -> gibbs.Homes:
+    """Share the topics among the classes, by the root of their size; a document takes its rarest.
+
+    Labelled documents with no positive label are a class too. Unlabelled ones have no home.
+    """
+    positive, labelled = labels > 0, (labels != 0).any(axis=1)
+    members = jnp.column_stack([positive, labelled & ~positive.any(axis=1)])
+    sizes = members.sum(axis=0, dtype=jnp.float32)
+    widths = jnp.sqrt(sizes) / jnp.maximum(jnp.sqrt(sizes).sum(), 1)
+    starts = jnp.cumsum(widths) - widths
+    rarest = jnp.argmin(jnp.where(members, sizes, jnp.inf), axis=1)
+    return gibbs.Homes(
+        jnp.where(labelled, starts[rarest], 0), jnp.where(labelled, widths[rarest], 1), share
+    )

@@ -1,0 +1,53 @@
+"""A sampler for weights that depend on a document's present counts, and so differ by token."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+
+from medjax.samplers import dense, draws
+from medjax.samplers.base import Conditional, Sampler, Tally, Tokens
+from medjax.samplers.indexing import stored, take, take_cells
+
+# Both take each token's document, and that document's counts without the token.
+LogFactor = Callable[[jax.Array, jax.Array], jax.Array]
+ExactLogFactor = Callable[[jax.Array, jax.Array, jax.Array], jax.Array]
+
+
+def sampler(log_factor: LogFactor, exact: ExactLogFactor | None = None) -> Sampler:
+    return dense.sampler()._replace(draw=partial(draw, log_factor=log_factor, exact=exact))
+
+
+def draw(
+    key: jax.Array,
+    conditional: Conditional,
+    tokens: Tokens,
+    _index: None,
+    log_factor: LogFactor,
+    exact: ExactLogFactor | None,
+) -> tuple[jax.Array, Tally]:
+    """Draw from the conditional times exp(`log_factor`), which is [tokens, topics].
+
+    With `exact`, which gives the true log factor at one topic for each token, that draw is only a
+    Metropolis-Hastings proposal. It ignores the token's own topic, so no normaliser is needed.
+    """
+    draw_key, accept_key = jax.random.split(key)
+    slots = jnp.arange(tokens.words.size)
+    each = tokens.alone(slots)
+    docs, own = each.docs + conditional.first_doc, each.topics[:, 0]
+    counts = take(conditional.doc_topic, each.docs)
+    others = counts.astype(jnp.float32) - (jnp.arange(counts.shape[1]) == own[:, None])
+    logits = stored(lambda: log_factor(docs, others))
+    factors = stored(lambda: jnp.exp(logits - logits.max(axis=1, keepdims=True)))
+    as_documents = conditional._replace(doc_topic=counts, doc_weights=factors)
+    drawn = dense.draw(draw_key, as_documents, each._replace(docs=slots))[0][:, 0]
+
+    real, accepted = tokens.real.reshape(-1), jnp.ones(len(slots), bool)
+    if exact:
+        new, old = (exact(docs, others, k) - take_cells(logits, slots, k) for k in (drawn, own))
+        accepted = draws.exponential(draws.make_seeds(accept_key, 1)[0], slots, 0) >= old - new
+    topics = jnp.where(real & accepted, drawn, own).reshape(tokens.topics.shape)
+    return topics, Tally((real & ~accepted).sum(dtype=jnp.int32), jnp.int32(0))

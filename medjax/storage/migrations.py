@@ -1,0 +1,20 @@
+"""Bring a file of an earlier format up to the next, in place. Entry n starts from version n + 1."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+def _from_1(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """It had only MedLDA, and neither tuning nor characters."""
+    if "run" in header:
+        header["run"] |= {"model": "medlda", "characters": False, "tuning": None}
+        for name in {"multipliers", "coef"} & arrays.keys():
+            arrays[f"state.{name}"] = arrays.pop(name)
+    else:
+        header["tuning"] = None
+        if rules := header["vocabulary"]["tokenizer"]:
+            rules["characters"] = False
+
+
+MIGRATIONS = (_from_1,)

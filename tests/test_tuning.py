@@ -1,0 +1,63 @@
+"""The search for c and ℓ."""
+
+import jax
+import numpy as np
+import pytest
+
+import medjax
+from medjax.estimators import splitting, tuning
+from tests.synthetic import planted_corpus
+
+DATA = planted_corpus(400)
+SETTINGS = {"n_topics": 8, "n_iter": 10, "samples": 3}
+
+
+def test_each_candidate_is_the_model_that_it_would_be_alone():
+    brief = {"n_topics": 8, "n_iter": 2, "samples": 2}
+    model = medjax.MedLDA(**brief)
+    data, candidates = model.prepare(DATA.counts, DATA.labels), [{"c": 0.01}, {"c": 30.0}]
+    together = list(tuning._fit_together(model, data, candidates))
+    for fitted, candidate in zip(together, candidates, strict=True):
+        alone = medjax.MedLDA(**brief, **candidate).fit(DATA.counts, DATA.labels)
+        # Batching may round differently, and so tip a rare draw.
+        assert np.abs(fitted.topic_word_ - alone.topic_word_).sum(axis=1).mean() < 0.02
+    assert not hasattr(model, "coef_")
+
+
+def test_it_mends_a_poor_default_with_one_compilation(caplog):
+    class Timid(medjax.MedLDA):
+        searched = {"c": (1, 1e4, 1e6), "margin": (1, 2)}
+
+        def defaults(self, data):
+            return super().defaults(data) | {"c": 1e-6, "refit": False, "label_start": 0}
+
+    labels = DATA.counts[:, 10:20].any(axis=1) & DATA.counts[:, 30:40].any(axis=1)
+    with jax.log_compiles():
+        data = Timid(**SETTINGS, tune=True).prepare(DATA.counts, labels)
+    assert caplog.text.count("Finished XLA compilation of jit(advance)") == 1
+    (chosen,) = [row for row in data.tuning if row["chosen"]]
+    assert len(data.tuning) == 6
+    assert chosen["accuracy"] > data.tuning[0]["accuracy"] + 0.1
+    assert (data.settings.c, data.settings.margin) == (chosen["c"], chosen["margin"])
+
+
+def test_it_never_sees_the_rows_of_the_held_out_score():
+    model = medjax.MedLDA(**SETTINGS, margin=5, tune=True)
+    data = model.prepare(DATA.counts, DATA.labels)
+    test = splitting.split(data, data.settings.seed)[1]
+    labels = np.array(DATA.labels)
+    labels[test] = np.roll(labels[test], 1)
+    assert model.prepare(DATA.counts, labels).tuning == data.tuning
+    assert [set(row) for row in data.tuning] == [{"c", "accuracy", "chosen"}] * 3
+
+
+def test_the_command_prints_and_saves_the_table(run, tmp_path):
+    rows = map("{},{}".format, DATA.texts, DATA.labels)
+    (tmp_path / "data.csv").write_text("\n".join(["text,label", *rows]))
+    train = ["train", "--data=data.csv", "--out=m", "--tune", "--n_topics=8", "--n_iter=10"]
+    assert "nothing to search" in run(*train, "--c=1", "--margin=1")[2]
+    status, out, err = run(*train)
+    assert (status, out.count("chosen")) == (0, 1), err
+    assert len(medjax.load("m").tuning_) == 9
+    with pytest.raises(ValueError, match="too few labelled documents"):
+        medjax.MedLDA(tune=True).fit(DATA.texts[:30], DATA.labels[:30])
