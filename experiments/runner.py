@@ -30,13 +30,13 @@ import medjax
 from experiments import sources
 from experiments.corpora import Split
 from medjax.cli import model_flags
-from medjax.estimators.averaging import Sample
 from medjax.estimators.linear import LinearModel
 from medjax.estimators.preparation import TrainingSet
 from medjax.estimators.settings import specs
 from medjax.models import lda
 from medjax.storage.checkpoint import digest
 from medjax.training import loop
+from medjax.training.run import Sample
 
 _PACKAGES = ("jax", "jaxlib", "numpy", "scipy", "scikit-learn")
 

@@ -68,7 +68,7 @@ def main() -> None:
         conditional = Conditional(
             counts, counts, counts.sum(axis=0), scales, scales, 0.1, _BETA, _WORDS
         )
-        tree = word_tree.build(words[None], old[None], scales + 0, _WORDS)
+        tree = word_tree.build(counts, scales + 0)
         ours = nanoseconds_a_token(tree_round, tree, conditional, moves, seed)
         table = jnp.ones((_WORDS, 2 ** n_topics.bit_length()), jnp.float32)
         theirs = nanoseconds_a_token(fenwick_round, table, scales, moves, seed)

@@ -3,20 +3,25 @@
 A *tile* holds a few tokens of one document, side by side in its *lanes*, so that they share the
 work on that document's topics. Tiles are dealt into *rounds*, whose tokens are resampled at once,
 and the rounds of neighbouring documents form a *block*. The layout is therefore the schedule too.
+It depends only on the documents' lengths and order; a *shard* holds some documents' tiles of it.
 """
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from scipy import sparse
 
+from medjax.team import Shards, widened
+
 PADDING = -1
 MAX_ENTRIES = 2**31 - 1  # JAX indexes with int32 by default.
 MAX_TOPICS = 2**15
 _MAX_LANES = 8
+_BLOCK_TOKENS = 2**19
 
 
 class Schedule(NamedTuple):
@@ -25,14 +30,18 @@ class Schedule(NamedTuple):
     `Schedule(block_tokens=1, rounds=1, lanes=1)` is exact collapsed Gibbs sampling.
 
     Attributes:
-        block_tokens: the most token slots in a block.
+        block_tokens: the most token slots in a block; by default as many as suit the back end.
         rounds: the rounds in a block. Counts are refreshed after each.
         lanes: the tokens in a tile; by default 8, or fewer where documents are short.
     """
 
-    block_tokens: int = 2**19
+    block_tokens: int | None = None
     rounds: int = 4
     lanes: int | None = None
+
+    @property
+    def block_size(self) -> int:
+        return self.block_tokens or widened(_BLOCK_TOKENS)
 
 
 class Corpus(NamedTuple):
@@ -46,9 +55,13 @@ class Corpus(NamedTuple):
     tile_docs: jax.Array  # [blocks, rounds, tiles]; never falls along a round
     block_docs: jax.Array  # [blocks, window]; consecutive documents that cover each block
     doc_lengths: jax.Array  # [documents]
-    word_totals: jax.Array  # [vocabulary]
-    real_docs: jax.Array  # D; any documents after these are empty padding
-    real_words: jax.Array  # V, likewise
+    word_totals: jax.Array  # [vocabulary], over all shards
+    real_docs: jax.Array  # D, over all shards
+    real_words: jax.Array  # V; any words after these are padding
+    own_docs: jax.Array  # those in this shard; any after them are empty padding
+    doc_places: jax.Array  # [documents]; each one's number among all shards'
+    tile_places: jax.Array  # [blocks, rounds, tiles]; each one's number in its whole round
+    shards: Shards
 
     @property
     def n_docs(self) -> int:
@@ -109,47 +122,127 @@ def round_up(size: int) -> int:
     return -(-size // step) * step
 
 
+class Sizes(NamedTuple):
+    """What every shard is padded to."""
+
+    n_shards: int
+    n_docs: int
+    n_tiles: int  # in a round
+    window: int
+
+
+class Layout(NamedTuple):
+    """The schedule of a whole corpus. Tiles are numbered in the order of the documents."""
+
+    shape: tuple[int, int, int, int]  # blocks, rounds, tiles, lanes
+    lengths: np.ndarray
+    doc_tiles: np.ndarray
+    first_tiles: np.ndarray
+    bucket: bool
+
+    @classmethod
+    def of(cls, lengths: np.ndarray, schedule: Schedule, bucket: bool) -> Layout:
+        if not lengths.any():
+            raise ValueError("every document is empty: there are no words to train on")
+        lanes = schedule.lanes or _lanes_for(lengths, schedule.rounds)
+        doc_tiles = np.maximum(-(-lengths // lanes), 1)
+        n_tiles = int(doc_tiles.sum())
+        n_blocks = min(-(-n_tiles * lanes // schedule.block_size), n_tiles)
+        round_tiles = -(-n_tiles // (n_blocks * schedule.rounds))
+        bucket = bucket and n_blocks == 1
+        shape = (n_blocks, schedule.rounds, round_up(round_tiles) if bucket else round_tiles, lanes)
+        _check_entries("token slots", math.prod(shape), "train on fewer documents")
+        return cls(shape, lengths, doc_tiles, np.cumsum(doc_tiles) - doc_tiles, bucket)
+
+    def deal(self, docs: np.ndarray, n_shards: int) -> list[np.ndarray]:
+        """Part some documents, in order, so that each part has an equal share of every block."""
+        tiles = self.doc_tiles[docs]
+        blocks = self.first_tiles[docs] // (self.shape[1] * self.shape[2])
+        totals = np.bincount(blocks, tiles)
+        before = np.cumsum(tiles) - tiles / 2 - (np.cumsum(totals) - totals)[blocks]
+        owners = (before * n_shards / totals[blocks]).astype(int)
+        return [docs[owners == shard] for shard in range(n_shards)]
+
+    def sizes(self, shards: list[np.ndarray]) -> Sizes:
+        """For shards of these documents."""
+        n_docs, n_tiles, window = max(map(len, shards)), 1, 1
+        for docs in shards:
+            rounds, _, owners = self.tiles_of(docs)
+            firsts, lasts = self.block_bounds(rounds, owners)
+            n_tiles = max(n_tiles, int(np.bincount(rounds).max(initial=0)))
+            window = max(window, int((lasts - firsts).max()) + 1)
+        if self.bucket:
+            n_docs, n_tiles = round_up(n_docs), round_up(n_tiles)
+        n_tiles = self.shape[2] if len(shards) == 1 else n_tiles
+        return Sizes(len(shards), n_docs, n_tiles, n_docs if self.bucket else window)
+
+    def tiles_of(self, docs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each tile's round in the sweep, its place in that round, and its index in `docs`."""
+        counts, (_, n_rounds, n_tiles, _) = self.doc_tiles[docs], self.shape
+        owners = np.repeat(np.arange(len(docs), dtype=np.int32), counts)
+        gaps = (self.first_tiles[docs] - (np.cumsum(counts) - counts)).astype(np.int32)
+        numbers = np.arange(len(owners), dtype=np.int32) + gaps[owners]
+        blocks, within = np.divmod(numbers, n_rounds * n_tiles)
+        places, rounds = np.divmod(within, n_rounds)
+        return blocks * n_rounds + rounds, places, owners
+
+    def block_bounds(self, rounds: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first and last of `owners` in each block; the next, for a block that has none."""
+        edges = np.searchsorted(rounds // self.shape[1], np.arange(self.shape[0] + 1))
+        owners = np.append(owners, owners[-1:] if len(owners) else [0])
+        return owners[edges[:-1]], owners[np.maximum(edges[1:] - 1, edges[:-1])]
+
+
 def make_corpus(matrix: Any, schedule: Schedule = Schedule(), bucket: bool = False) -> Corpus:
-    """Lay out a documents x words count matrix for sampling. Runs on the host.
+    """Lay out a documents x words count matrix for sampling, as one shard. Runs on the host.
 
     With `bucket`, a corpus of one block, which compiles for longer than it trains, is padded to
     round sizes so that similar corpora share a program. Pad its labels with 0 to `n_docs` rows.
     """
     counts = as_counts(matrix)
-    if counts.nnz == 0:
-        raise ValueError("every document is empty: there are no words to train on")
-    lengths = counts.sum(axis=1, dtype=np.int64)
-    lanes = schedule.lanes or _lanes_for(lengths, schedule.rounds)
-    doc_tiles = np.maximum(-(-lengths // lanes), 1)
-    n_tiles = int(doc_tiles.sum())
-    n_blocks = min(-(-n_tiles * lanes // schedule.block_tokens), n_tiles)
-    round_tiles = -(-n_tiles // (n_blocks * schedule.rounds))
-    n_docs, n_words = counts.shape
-    bucket = bucket and n_blocks == 1
-    if bucket:
-        round_tiles, n_docs, n_words = map(round_up, (round_tiles, n_docs, n_words))
-    n_slots = n_blocks * round_tiles * schedule.rounds
-    _check_entries("token slots", n_slots * lanes, "train on fewer documents")
+    lengths, word_totals = (counts.sum(axis=axis, dtype=np.int64) for axis in (1, 0))
+    layout, docs = Layout.of(lengths, schedule, bucket), np.arange(len(lengths))
+    return jax.device_put(make_shard(counts, docs, layout, layout.sizes([docs]), word_totals))
 
-    words = np.full((n_slots, lanes), PADDING, np.int32)
-    _fill_tiles(words, counts, lengths, doc_tiles)
-    tile_docs = np.full(n_slots, n_docs - 1, np.int32)
-    tile_docs[:n_tiles] = np.repeat(np.arange(len(lengths), dtype=np.int32), doc_tiles)
 
-    dealt = (n_blocks, round_tiles, schedule.rounds)
-    tile_docs = tile_docs.reshape(dealt)
-    first_docs, last_docs = tile_docs[:, 0, 0], tile_docs[:, -1, -1]
-    window = n_docs if bucket else (last_docs - first_docs).max() + 1
-    first_docs = np.minimum(first_docs, n_docs - window)
-    arrays = (
-        words.reshape(*dealt, lanes).swapaxes(1, 2),
-        tile_docs.swapaxes(1, 2),
-        (first_docs[:, None] + np.arange(window)).astype(np.int32),
-        _totals(lengths, n_docs),
-        _totals(counts.sum(axis=0, dtype=np.int64), n_words),
-        *np.array(counts.shape, np.int32),
+def make_shard(
+    counts: sparse.csr_array,
+    docs: np.ndarray,
+    layout: Layout,
+    sizes: Sizes,
+    word_totals: np.ndarray,
+) -> Corpus:
+    """The shard, still on the host, of `counts`, which are the layout's documents `docs`."""
+    n_blocks, n_rounds, round_tiles, lanes = layout.shape
+    rounds, places, owners = layout.tiles_of(docs)
+    order, totals = np.argsort(rounds, kind="stable"), np.bincount(rounds)
+    homes = np.empty(len(order), np.int32)  # Each round's tiles close up, and keep their order.
+    shifts = np.arange(len(totals)) * sizes.n_tiles - (np.cumsum(totals) - totals)
+    homes[order] = np.arange(len(order)) + np.repeat(shifts, totals)
+
+    shape, (firsts, lasts) = (
+        (n_blocks, n_rounds, sizes.n_tiles),
+        layout.block_bounds(rounds, owners),
     )
-    return Corpus(*jax.device_put(arrays))
+    words = np.full((*shape, lanes), PADDING, np.int32)
+    _fill_tiles(words, homes, counts, layout.lengths[docs], layout.doc_tiles[docs])
+    tile_docs = np.broadcast_to(lasts[:, None, None], shape).astype(np.int32, order="C")
+    tile_places = np.full(shape, round_tiles, np.int32)  # Padding is past the end.
+    tile_docs.reshape(-1)[homes], tile_places.reshape(-1)[homes] = owners, places
+    firsts = np.minimum(firsts, sizes.n_docs - sizes.window)
+    n_words = round_up(len(word_totals)) if layout.bucket else len(word_totals)
+    arrays: Any = (
+        words,
+        tile_docs,
+        (firsts[:, None] + np.arange(sizes.window)).astype(np.int32),
+        _padded(layout.lengths[docs], sizes.n_docs, count_type(layout.lengths)),
+        _padded(word_totals, n_words, count_type(word_totals)),
+        *np.array([len(layout.lengths), len(word_totals), len(docs)], np.int32),
+        _padded(docs, sizes.n_docs, np.int32),
+        tile_places,
+        Shards(sizes.n_shards, round_tiles),
+    )
+    return Corpus(*arrays)
 
 
 def _check_entries(name: str, entries: int, remedy: str) -> None:
@@ -167,7 +260,11 @@ def _lanes_for(lengths: np.ndarray, rounds: int) -> int:
 
 
 def _fill_tiles(
-    words: np.ndarray, counts: sparse.csr_array, lengths: np.ndarray, doc_tiles: np.ndarray
+    words: np.ndarray,
+    homes: np.ndarray,
+    counts: sparse.csr_array,
+    lengths: np.ndarray,
+    doc_tiles: np.ndarray,
 ) -> None:
     """Deal each document's tokens round its tiles, so a word's repeats fall in different rounds."""
     doc_tiles = doc_tiles.astype(np.int32)
@@ -180,9 +277,9 @@ def _fill_tiles(
         starts = (np.cumsum(sizes) - sizes).astype(np.int32)
         positions = np.arange(sizes.sum(), dtype=np.int32) - np.repeat(starts, sizes)
         lane, tile = np.divmod(positions, np.repeat(doc_tiles[docs], sizes))
-        slots = (tile + np.repeat(first_tiles[docs], sizes)) * words.shape[1] + lane
+        slots = homes[tile + np.repeat(first_tiles[docs], sizes)] * words.shape[-1] + lane
         words.reshape(-1)[slots] = np.repeat(counts.indices[pairs], counts.data[pairs])
 
 
-def _totals(totals: np.ndarray, size: int) -> np.ndarray:
-    return np.pad(totals.astype(count_type(totals)), (0, size - len(totals)))
+def _padded(values: np.ndarray, size: int, dtype: Any) -> np.ndarray:
+    return np.pad(values.astype(dtype), (0, size - len(values)))

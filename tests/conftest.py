@@ -1,10 +1,13 @@
 from pathlib import Path
 
+import jax
 import pytest
 
 import medjax
 from medjax.cli import main as cli
 from tests import synthetic
+
+jax.config.update("jax_num_cpu_devices", 4)
 
 
 def pytest_addoption(parser):

@@ -96,8 +96,10 @@ def test_an_updated_tree_equals_a_rebuilt_one(n_topics):
     words = jnp.asarray(rng.integers(0, 5, (100, 4)))
     old, new = jnp.asarray(rng.integers(0, n_topics, (2, 100, 4)))
     scales = jnp.asarray(rng.random(n_topics), jnp.float32)
-    tree = word_tree.build(words, old, scales, 5)
+    tree, rebuilt = (
+        word_tree.build(jnp.zeros((5, n_topics), int).at[words, topics].add(1), scales)
+        for topics in (old, new)
+    )
     updated = word_tree.update(tree, Moves(words, old, new, old != new))
-    rebuilt = word_tree.build(words, new, scales, 5)
     for level, expected in zip(updated.levels, rebuilt.levels, strict=True):
         np.testing.assert_allclose(level, expected, atol=1e-4)

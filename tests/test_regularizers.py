@@ -88,7 +88,8 @@ def test_disclda_samples_its_enumerated_posterior(sampler):
 )
 def test_augmentation_samples_the_enumerated_loss_that_it_stands_for(term, labels, log_factor):
     def redraw(key, own, view):
-        return augmented.State(own.coef, *term.draw(key, view.features.scores(own.coef), True)[:2])
+        drawn = term.draw(key, view.features.scores(own.coef), True, view)
+        return augmented.State(own.coef, *drawn[:2])
 
     own = augmented.State(COEF[: labels.shape[1]], *np.zeros((2, *labels.shape), np.float32))
     assert_samples(log_factor, Augmented(labels, term), own, redraw=redraw)
@@ -102,7 +103,9 @@ def test_slda_regression_samples_its_enumerated_posterior():
         Augmented(KNOWN, augmented.Normal(VALUES)),
         own,
     )
-    linear, quadratic, _ = augmented.Normal(VALUES).draw(None, VALUES + 2, KNOWN > 0)
+    linear, quadratic, _ = augmented.Normal(VALUES).draw(
+        None, VALUES + 2, KNOWN > 0, View(TINY, None)
+    )
     np.testing.assert_allclose([linear * 4, quadratic * 4], [VALUES, KNOWN], rtol=1e-6)
 
 
@@ -166,7 +169,7 @@ def test_the_weights_are_drawn_from_their_normal(view):
 
 def solve(view, labels, c, margin, rule):
     """The duals after 1, 2, 3 and 2,000 passes, and the last κ."""
-    problem = hinge.Problem(*view.features, labels, c, margin)
+    problem = hinge.Problem(*view.features[:2], labels, c, margin)
     ascend = jax.jit(lambda n: hinge.ascend(jax.random.key(0), problem, 0.0 * labels, n, rule=rule))
     results = [ascend(n) for n in (1, 2, 3, 2000)]
     duals = [float(ascent.dual.sum()) for _, ascent in results]

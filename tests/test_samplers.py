@@ -78,7 +78,8 @@ def wide_round(n_topics, epsilon, seed=0):
     else:
         cuts = jnp.full(len(counts), epsilon)
     conditional = Conditional(*chain.counts, weights, cuts, 0.4, 0.05, 6)
-    return conditional, Tokens(corpus.tile_docs[0, 0], corpus.words[0, 0], chain.topics[0, 0])
+    fields = (corpus.tile_docs, corpus.words, chain.topics, corpus.tile_places)
+    return conditional, Tokens(*(field[0, 0] for field in fields))
 
 
 @partial(jax.jit, static_argnames=["name", "max_tries"])
@@ -88,14 +89,14 @@ def draw_repeatedly(conditional, tokens, name, max_tries):
     # The index's scales are out of date, as they are late in a sweep.
     stale_totals = conditional.topic_totals + jnp.arange(len(conditional.topic_totals)) % 2
     scales = 1 / topic_norms(stale_totals, n_words, conditional.beta)
-    index = sampler.build_index(tokens.words, tokens.topics, scales, n_words)
+    index = sampler.build_index(conditional.word_topic, scales)
     keys = jax.random.split(jax.random.key(2), 4000)
     return jax.lax.map(lambda key: sampler.draw(key, conditional, tokens, index), keys)
 
 
 def assert_draws_match_conditionals(conditional, tokens, draws):
     doc_topic, word_topic, totals, weights, _, alpha, beta = map(np.asarray, conditional[:7])
-    docs, words, own = map(np.asarray, tokens)
+    docs, words, own, _ = map(np.asarray, tokens)
     draws, results = np.asarray(draws), []
     for tile, lane in zip(*np.nonzero(words != PADDING), strict=True):
         doc, word = docs[tile], words[tile, lane]

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import glob
 import logging
+import os
 from collections.abc import Collection
 
 from absl import flags
 
+from medjax.cli import processes
 from medjax.data.dataset import Dataset, ReadOptions
 from medjax.data.files import FORMATS, read_dataset
+from medjax.team import Team
 
 _log = logging.getLogger("medjax")
 _OPTIONS = {
@@ -24,7 +28,7 @@ _OPTIONS = {
 
 
 def define(values: flags.FlagValues) -> None:
-    description = "Required. A table or file of documents, or a folder with one for each class."
+    description = "Required. A table or file of documents, a pattern of such, or a class folder."
     flags.DEFINE_string("data", None, description, values, required=True)
     flags.DEFINE_enum("format", None, list(FORMATS), "If the name does not show it.", values)
     flags.DEFINE_list("text_column", None, "Names or numbers of the columns of text.", values)
@@ -37,11 +41,41 @@ def read(
     path: str | None = None,
     need_labels: bool = False,
     classes: Collection[str] | None = None,
+    team: Team = Team(),
     **overrides: str | None,
 ) -> Dataset:
-    """Read `path`, by default --data, and say how it was read."""
+    """Read this process's part of `path`, by default --data, and say how it was read."""
     path = path or values.data
     options = ReadOptions(**{name: values[name].value for name in ReadOptions._fields} | overrides)
-    data = read_dataset(path, options, need_labels, classes)
-    _log.info("%s: %s documents; %s", path, f"{len(data.labels):,}", "; ".join(data.source))
-    return data
+    files = _matches(path)
+    shared = len(files) < team.size
+    parts = []
+    for file in files if shared else _own_files(files, team):
+        parts.append(read_dataset(file, options, need_labels, classes))
+        size, source = len(parts[-1].labels), "; ".join(parts[-1].source)
+        _log.info("%s: %s documents; %s", file, f"{size:,}", source)
+    data = parts[0] if len(files) == 1 else _joined(parts)
+    return processes.own_rows(data, team) if shared else data
+
+
+def _matches(pattern: str) -> list[str]:
+    """A name that matches nothing is left for the reader to refuse."""
+    return [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern)) or [pattern]
+
+
+def _own_files(files: list[str], team: Team) -> list[str]:
+    """The largest first, each goes to the process that has least."""
+    loads, own = [0] * team.size, []
+    for file in sorted(files, key=os.path.getsize, reverse=True):
+        lightest = loads.index(min(loads))
+        loads[lightest] += os.path.getsize(file) + 1
+        own += [file] * (lightest == team.rank)
+    return sorted(own)
+
+
+def _joined(parts: list[Dataset]) -> Dataset:
+    if any(part.texts is None for part in parts):
+        raise ValueError("a pattern must match files of text; join files of counts into one")
+    texts, labels = ([cell for part in parts for cell in part[field]] for field in (0, 1))
+    ids = [name for part in parts for name in part.ids or ()]
+    return Dataset(texts, labels, ids if len(ids) == len(texts) else None, parts[0].source)

@@ -14,7 +14,7 @@ import jax
 from absl import flags
 
 import medjax
-from medjax.cli import demo, evaluate, model_flags, predict, report, topics, train
+from medjax.cli import demo, evaluate, model_flags, predict, processes, report, topics, train
 
 _COMMANDS = {
     "demo": demo,
@@ -40,7 +40,7 @@ def main(argv: list[str] | None = None) -> int:
     _log.addHandler(handler)
     _log.setLevel(logging.INFO)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), processes.explaining_losses():
             warnings.showwarning = lambda message, *_, **__: _log.warning("warning: %s", message)
             _run(name, arguments)
         sys.stdout.flush()
@@ -48,7 +48,7 @@ def main(argv: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyboardInterrupt:
-        return 130
+        return processes.leave(130)
     except flags.Error as error:
         return _fail(f"{error}; see medjax {name} --help")
     except OSError as error:
@@ -107,4 +107,4 @@ def _cache_compilations() -> None:
 
 def _fail(message: str) -> int:
     print("medjax: error:", *message.split(), file=sys.stderr)
-    return 1
+    return processes.leave(1)

@@ -10,7 +10,7 @@ from typing import Any
 
 from absl import flags
 
-from medjax.cli import data_flags, model_flags
+from medjax.cli import data_flags, model_flags, processes
 from medjax.cli.evaluation import print_evaluation
 from medjax.data import label_summary
 from medjax.data.dataset import Dataset
@@ -21,6 +21,8 @@ from medjax.estimators.linear import LinearModel
 from medjax.report.summary import describe_held_out
 from medjax.storage import archive
 from medjax.storage.checkpoint import Checkpoint
+from medjax.team import Team
+from medjax.training.placement import choose_devices
 
 _log = logging.getLogger("medjax")
 
@@ -40,13 +42,17 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("stop_words", None, "A file of words to drop, one a line, or none.", values)
     flags.DEFINE_integer("seed", 0, "Fixes the result.", 0, 2**32 - 1, values)
     model_flags.define(values)
+    processes.define(values)
 
 
 def run(values: flags.FlagValues) -> None:
     model = _make_model(values)
     checkpoint = Checkpoint(values.out, values.resume, values.checkpoint_seconds)
-    _check_destination(values, checkpoint)
-    data, test = _read(values, model)
+    processes.start(values)
+    team = choose_devices(values.n_devices)[0]
+    if team.rank == 0:
+        _check_destination(values, checkpoint)
+    data, test = _read(values, model, team)
     if values.resume and not checkpoint.path.exists():
         _log.info("%s holds no checkpoint, so training starts from the beginning", values.out)
     prepared = model.prepare(data.documents, data.labels, checkpoint if values.resume else None)
@@ -54,14 +60,16 @@ def run(values: flags.FlagValues) -> None:
         _print_tuning(prepared.tuning)
 
     score = None
-    if values.holdout and not test and isinstance(model, LinearModel):
+    if values.holdout and not test and team.size == 1 and isinstance(model, LinearModel):
         _log.info("scoring a first model on held-out rows")
         score = held_out.score(model, prepared, data.labels)
         print(describe_held_out(score), flush=True)
     del data
-    if not values.resume:
+    if not values.resume and team.rank == 0:
         checkpoint.remove()
     model.fit_prepared(prepared, checkpoint).set_params(verbose=False)
+    if team.rank:
+        return
     if score:
         model.held_out_ = score
     model.save(values.out)
@@ -78,13 +86,13 @@ def _make_model(values: flags.FlagValues) -> Any:
     return model_flags.make_model(**given, random_state=values.seed, verbose=True)
 
 
-def _read(values: flags.FlagValues, model: Any) -> tuple[Dataset, Dataset | None]:
+def _read(values: flags.FlagValues, model: Any, team: Team) -> tuple[Dataset, Dataset | None]:
     options: dict[str, Any] = {} if isinstance(model, Classifier) else {"label_separator": "none"}
-    data = data_flags.read(values, need_labels=isinstance(model, LinearModel), **options)
+    data = data_flags.read(values, need_labels=isinstance(model, LinearModel), team=team, **options)
     if isinstance(model, Classifier):
         options["classes"] = label_summary.count_labels(data.labels)
         _log.info("\n".join(label_summary.describe(data.labels, options["classes"])))
-    if not values.test:
+    if not values.test or team.rank:
         return data, None
     return data, data_flags.read(
         values, values.test, labels_file=values.test_labels_file, **options

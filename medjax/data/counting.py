@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from scipy import sparse
 from medjax.data import stop_words
 from medjax.data.dataset import WordCounts
 from medjax.data.tokenizer import Tokenizer, pieces
+from medjax.team import Team
 
 _PHRASE_MIN_COUNT = 5
 _PHRASE_MIN_LIFT = 4  # times as often as chance
@@ -53,7 +54,7 @@ class Stream(NamedTuple):
 
 
 def count_texts(
-    texts: list[str], tokenizer: Tokenizer, known: Container[str] | None = None
+    texts: list[str], tokenizer: Tokenizer, known: Container[str] | None = None, team: Team = Team()
 ) -> tuple[WordCounts, Tokenizer]:
     """Also return the tokeniser, with its stop words chosen if they were open.
 
@@ -62,7 +63,8 @@ def count_texts(
     stream = Stream.of(map(tokenizer.split, texts))
     if tokenizer.stop_words is None:
         totals = np.bincount(stream.tokens, minlength=len(stream.words)).tolist()
-        chosen = stop_words.for_corpus(dict(zip(stream.words, totals, strict=True)))
+        shares = team.gather_json(dict(zip(stream.words, totals, strict=True)))
+        chosen = stop_words.for_corpus(sum(map(Counter, shares[1:]), Counter(shares[0])))
         tokenizer = dataclasses.replace(tokenizer, stop_words=chosen)
     kept = np.fromiter(map(tokenizer.keeps, stream.words), bool, len(stream.words))
     found = [stream.counts(kept)]

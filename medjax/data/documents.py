@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from medjax.corpus import as_counts
 from medjax.data.counting import Stream, count_texts
 from medjax.data.dataset import WordCounts
 from medjax.data.tokenizer import PIECE, Tokenizer
+from medjax.team import Team
 
 _FORMS = "a list of texts, a list of token lists or a count matrix"
 _SMALL_CORPUS = 250_000  # Below this many tokens, even a word seen once is worth keeping.
@@ -50,25 +52,33 @@ class Vocabulary:
 
     @classmethod
     def learn(
-        cls, x: Any, tokenizer: Tokenizer, min_df: int | None = None, max_df: float | None = None
+        cls,
+        x: Any,
+        tokenizer: Tokenizer,
+        min_df: int | None = None,
+        max_df: float | None = None,
+        team: Team = Team(),
     ) -> tuple[Vocabulary, sparse.csr_array]:
-        """Find the words of a training set, and count them. A matrix keeps its columns."""
+        """Find the words of the team's documents, and count them. A matrix keeps its columns."""
         form, documents = _classify(x)
+        team.agree("the form of their documents", form)
         if form == "matrix":
             counts = as_counts(documents)
-            return cls(None, _doc_frequencies(counts) > 0, None), counts
+            team.agree("the width of their count matrices", counts.shape[1])
+            return cls(None, team.sum(_doc_frequencies(counts)) > 0, None), counts
         if form == "texts":
-            found, used = count_texts(documents, tokenizer)
+            found, used = count_texts(documents, tokenizer, team=team)
         else:
             found, used = documents if form == "named" else Stream.of(documents).counts(), None
-        distinct = list(dict.fromkeys(found.words))
+        distinct = list(dict.fromkeys(itertools.chain(*team.gather_json(list(found.words)))))
         whole = cls(distinct if form == "named" else sorted(distinct), np.ones(len(distinct)), None)
         counts = whole._match(found).counts
-        min_df = min_df or default_min_df(used, counts)
-        most = counts.shape[0] * (1 if max_df is None else max_df)
-        frequencies = _doc_frequencies(counts)
+        n_docs, n_tokens = team.sum([counts.shape[0], counts.data.sum()])
+        min_df = min_df or default_min_df(used, n_tokens)
+        most = n_docs * (1 if max_df is None else max_df)
+        frequencies = team.sum(_doc_frequencies(counts))
         kept = np.flatnonzero((frequencies >= min_df) & (frequencies <= most))
-        if counts.nnz and not kept.size:
+        if n_tokens and not kept.size:
             raise ValueError(
                 f"no word is in {min_df} to {most:g} documents; relax min_df or max_df"
             )
@@ -140,8 +150,8 @@ class Vocabulary:
         return Counted(as_counts(kept), unseen)
 
 
-def default_min_df(tokenizer: Tokenizer | None, counts: sparse.csr_array) -> int:
-    return 2 if tokenizer and counts.data.sum() >= _SMALL_CORPUS else 1
+def default_min_df(tokenizer: Tokenizer | None, n_tokens: int) -> int:
+    return 2 if tokenizer and n_tokens >= _SMALL_CORPUS else 1
 
 
 def row_hashes(counts: sparse.csr_array) -> np.ndarray:

@@ -12,6 +12,7 @@ from scipy import sparse
 from medjax.corpus import check_table_sizes
 from medjax.data.documents import is_missing
 from medjax.metrics.classification import Comparison
+from medjax.team import Team
 
 Form = Literal["single", "lists", "matrix"]
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -25,13 +26,16 @@ class LabelCodec:
     form: Form
 
     @classmethod
-    def learn(cls, y: Any) -> tuple[LabelCodec, np.ndarray]:
+    def learn(cls, y: Any, team: Team = Team()) -> tuple[LabelCodec, np.ndarray]:
         """Find the classes; also return the [documents, tasks] array of +1, -1 and 0 (unknown)."""
         form, rows, width = _read(y)
+        team.agree("the width of their label matrices", width)
+        form = "lists" if "lists" in team.gather_json(form) else form
         if form == "matrix":
             classes = np.arange(width)
         else:
-            classes = _as_classes({label for row in rows for label in row or ()})
+            found = team.gather_json(list({label for row in rows for label in row or ()}))
+            classes = _as_classes(set().union(*found))
         if len(classes) < (2 if form == "single" else 1):
             raise ValueError(f"training needs at least two classes; y has {len(classes)} class")
         codec = cls(classes, form)

@@ -11,6 +11,7 @@ import numpy as np
 
 from medjax.data.documents import is_missing
 from medjax.metrics.regression import Errors
+from medjax.team import Team
 
 _COMMA = re.compile(r"[-+]?\d+,(\d+)")
 _UNKNOWN = {"", "na", "n/a", "nan", "null", "none"}
@@ -25,10 +26,10 @@ class ValueCodec:
     n_tasks = 1
 
     @classmethod
-    def learn(cls, y: Any) -> tuple[ValueCodec, np.ndarray]:
+    def learn(cls, y: Any, team: Team = Team()) -> tuple[ValueCodec, np.ndarray]:
         """Also return the [documents, 1] standard scores, with NaN where a label is unknown."""
         values = read_values(y)
-        known = values[~np.isnan(values)]
+        known = np.sort(team.concatenate(values[~np.isnan(values)]))  # To round alike in any order.
         if len(known) < 2 or known.min() == known.max():
             raise ValueError(
                 f"training needs two different numbers; y has {len(known)} samples, all alike"

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from medjax.samplers.indexing import stored, take
+from medjax.team import Shards, widened
 
 _BLOCK_DOCS = 2**10
 
@@ -17,6 +18,7 @@ _BLOCK_DOCS = 2**10
 class Features(NamedTuple):
     counts: jax.Array  # [documents, topics]
     lengths: jax.Array  # [documents]; a document of length 0 has features of 0
+    shards: Shards = Shards()
 
     def of(self, docs: jax.Array) -> jax.Array:
         return take(self.counts, docs) * self.inverse_lengths(docs)
@@ -36,7 +38,7 @@ class Features(NamedTuple):
         return scores.reshape(-1, len(coef))[: len(self.lengths)]
 
     def weighted_sum(self, weigh: Callable[[jax.Array, jax.Array], jax.Array]) -> jax.Array:
-        """Σ_d w_dl z̄_d, [tasks, topics], where `weigh(docs, features)` gives a block's w."""
+        """Σ_d w_dl z̄_d over all shards, where `weigh(docs, features)` gives a block's w."""
 
         def block_sum(docs: jax.Array) -> jax.Array:
             rows, usable = self.usable(docs)
@@ -45,10 +47,11 @@ class Features(NamedTuple):
 
         blocks = self._blocks()
         empty = jnp.zeros(jax.eval_shape(block_sum, blocks[0]).shape, jnp.float32)
-        return lax.scan(lambda total, docs: (total + block_sum(docs), None), empty, blocks)[0]
+        total, _ = lax.scan(lambda total, docs: (total + block_sum(docs), None), empty, blocks)
+        return self.shards.sum(total)
 
     def _blocks(self) -> jax.Array:
-        size = min(_BLOCK_DOCS, len(self.lengths))
+        size = min(widened(_BLOCK_DOCS), len(self.lengths))
         return jnp.arange(-(-len(self.lengths) // size) * size).reshape(-1, size)
 
 

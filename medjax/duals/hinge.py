@@ -8,6 +8,9 @@ then goes along that direction only as far as its dual rises, so no block lowers
 A pair of a document and a task that is clear of the margin has μ = 0 and no step to take. With
 `shrink`, only the first pass looks at those; later ones cost O(K L_SV) a document, not O(KL).
 
+With n shards, each makes its pass as if all n were moving κ as it does. Since ‖Σ_s Δ_s‖² is at most
+n Σ_s ‖Δ_s‖², adding their moves then raises the dual by at least the sum of what each expected.
+
 Relatives of the hinge loss differ only in their `Rule`.
 """
 
@@ -27,6 +30,7 @@ from jax.typing import ArrayLike
 from medjax.duals.features import Features, matmul, sum_over_docs
 from medjax.samplers import draws
 from medjax.samplers.indexing import for_true_entries, take, take_cells
+from medjax.team import Shards, widened
 
 BLOCK_DOCS = 64
 TOLERANCE = 0.1
@@ -43,17 +47,21 @@ class Problem(NamedTuple):
     labels: jax.Array  # y, [documents, tasks]; ±1, or 0 to leave the pair out
     c: ArrayLike
     margin: ArrayLike  # ℓ
+    shards: Shards = Shards()
 
     @property
     def features(self) -> Features:
-        return Features(self.counts, self.lengths)
+        return Features(self.counts, self.lengths, self.shards)
+
+    def curvature(self, features: jax.Array) -> jax.Array:
+        return self.shards.count * (features**2).sum(axis=1)
 
 
 class Block(NamedTuple):
     """Some documents as a step finds them. The last three are [documents, tasks]."""
 
     docs: jax.Array
-    curvature: jax.Array  # ‖x_d‖², [documents, 1]
+    curvature: jax.Array  # ‖x_d‖² times the shards, [documents, 1]
     labels: jax.Array
     multipliers: jax.Array
     scores: jax.Array  # y_dl κ_l · x_d
@@ -124,7 +132,7 @@ def ascend(
     if (shrink or tolerance is not None) and not isinstance(rule, Hinge):
         raise ValueError("only the hinge rule can shrink or stop at a tolerance")
     visit_all = partial(_visit_all, rule)
-    block_docs = min(BLOCK_DOCS, n_docs)
+    block_docs = min(widened(BLOCK_DOCS), n_docs)
     n_blocks = -(-n_docs // block_docs)
     seed = draws.make_seeds(key, 1)[0]
 
@@ -135,6 +143,10 @@ def ascend(
         turns = (draws.uniform(seed, stretches, progress.passes.max()) * n_blocks).astype(jnp.int32)
         order = stretches * n_blocks + (turns + jnp.arange(n_blocks)[:, None]) % n_blocks
         solution, gain = visit(problem, progress.solution, order, progress.active)
+        if problem.shards.count > 1:
+            start = progress.solution.coef
+            change, gain = problem.shards.sum((solution.coef - start, gain))
+            solution = solution._replace(coef=start + change / problem.shards.count)
         active = progress.active if tolerance is None else progress.active & (gain >= tolerance)
         return _Progress(solution, progress.passes + progress.active, active)
 
@@ -162,7 +174,8 @@ def ascend(
     solution = Solution(multipliers, coefficients(problem, multipliers))
     progress = _Progress(solution, jnp.zeros(n_tasks, jnp.int32), jnp.ones(n_tasks, bool))
     if shrink:
-        progress = run(_visit_support, problem, run(visit_all, problem, progress, _needs_all))
+        needs_all = partial(_needs_all, problem.shards)
+        progress = run(_visit_support, problem, run(visit_all, problem, progress, needs_all))
     elif tolerance is None:
         progress = run(visit_all, problem, progress)
     else:
@@ -181,11 +194,11 @@ def coefficients(problem: Problem, multipliers: jax.Array) -> jax.Array:
 def dual_objective(problem: Problem, solution: Solution, rule: Rule) -> jax.Array:
     """Each task's dual."""
     gains = rule.gains(problem, jnp.arange(len(problem.lengths)), solution.multipliers)
-    return gains.sum(axis=0) - 0.5 * (solution.coef**2).sum(axis=1)
+    return problem.shards.sum(gains.sum(axis=0)) - 0.5 * (solution.coef**2).sum(axis=1)
 
 
-def _needs_all(progress: _Progress) -> jax.Array:
-    crowded = (progress.solution.multipliers > 0).mean() > _SPARSE_BELOW
+def _needs_all(shards: Shards, progress: _Progress) -> jax.Array:
+    crowded = shards.sum((progress.solution.multipliers > 0).mean()) > _SPARSE_BELOW * shards.count
     return crowded | (progress.passes.max() == 0)
 
 
@@ -200,14 +213,14 @@ def _visit_all(
         features, old = problem.features.of(rows), take(multipliers, rows)
         labels = jnp.where(usable[:, None], take(problem.labels, rows), 0).astype(jnp.float32)
         scores = labels * matmul(features, coef.T)
-        curvature = (features**2).sum(axis=1, keepdims=True)
+        curvature = problem.curvature(features)[:, None]
         best = rule.best(problem, Block(rows, curvature, labels, old, scores))
         best = jnp.where((labels != 0) & active, best, old)
         # Gains are concave, so part of the way earns at least its share of this.
         rise = rule.gains(problem, rows, best) - rule.gains(problem, rows, old)
         slope = (rise - (best - old) * scores).sum(axis=0)
         coef_direction = sum_over_docs((best - old) * labels, features)
-        coef, step, gain = _line_search(coef, coef_direction, slope, rule.coupled)
+        coef, step, gain = _line_search(problem, coef, coef_direction, slope, rule.coupled)
         multipliers = multipliers.at[docs].set(_between(old, best, step), mode="drop")
         return (Solution(multipliers, coef), gained + gain), None
 
@@ -228,28 +241,35 @@ def _visit_support(
         features, old = problem.features.of(docs), take_cells(multipliers, docs, tasks)
         labels = take_cells(problem.labels, docs, tasks).astype(jnp.float32)
         gradient = problem.margin - labels * (features * take(coef, tasks)).sum(axis=1)
-        best = _clip(problem, old + gradient / (features**2).sum(axis=1))
+        best = _clip(problem, old + gradient / problem.curvature(features))
         direction = jnp.where(live, best - old, 0)
         by_task = partial(jax.ops.segment_sum, segment_ids=tasks, num_segments=n_tasks)
         coef_direction = by_task((direction * labels)[:, None] * features)
-        coef, step, gain = _line_search(coef, coef_direction, by_task(gradient * direction))
+        coef, step, gain = _line_search(
+            problem, coef, coef_direction, by_task(gradient * direction)
+        )
         new = _clip(problem, old + take(step, tasks) * direction)
         multipliers = multipliers.at[jnp.where(live, docs, n_docs), tasks].set(new, mode="drop")
         return Solution(multipliers, coef), gained + gain
 
     # A chunk's line search reads all of κ, so it needs about as many pairs as there are tasks.
-    chunk, start = max(_CHUNK_PAIRS, n_tasks), (solution, jnp.zeros(n_tasks, jnp.float32))
+    chunk, start = max(widened(_CHUNK_PAIRS), n_tasks), (solution, jnp.zeros(n_tasks, jnp.float32))
     return for_true_entries(support.reshape(-1), chunk, run_pairs, start)
 
 
 def _line_search(
-    coef: jax.Array, coef_direction: jax.Array, slope: jax.Array, coupled: bool = False
+    problem: Problem,
+    coef: jax.Array,
+    coef_direction: jax.Array,
+    slope: jax.Array,
+    coupled: bool = False,
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """The new κ, the share of its direction that each task went, and what its dual gained."""
-    bend = (coef_direction**2).sum(axis=1)
+    bend = problem.curvature(coef_direction)
     rise, fall = (slope.sum(keepdims=True), bend.sum(keepdims=True)) if coupled else (slope, bend)
     step = jnp.where(fall > jnp.maximum(rise, 0), jnp.maximum(rise, 0) / fall, 1)
-    return coef + step[:, None] * coef_direction, step, step * (slope - 0.5 * step * bend)
+    coef += problem.shards.count * step[:, None] * coef_direction
+    return coef, step, step * (slope - 0.5 * step * bend)
 
 
 def _between(old: jax.Array, new: jax.Array, step: jax.Array) -> jax.Array:

@@ -16,6 +16,7 @@ from medjax.corpus import Corpus, check_table_sizes
 from medjax.samplers import draws, grid
 from medjax.samplers.base import Conditional, Moves, Sampler, Tally, Tokens, topic_norms
 from medjax.samplers.indexing import add_to_cells, take
+from medjax.team import AXIS, Shards
 
 
 class Counts(NamedTuple):
@@ -50,7 +51,10 @@ def random_chain(
 ) -> Chain:
     """Give each token a topic uniformly at random, or often one from its document's home."""
     seed = draws.make_seeds(key, 1)[0]
-    slots = jnp.arange(corpus.words.size).reshape(corpus.words.shape)
+    n_blocks, n_rounds, _, lanes = corpus.words.shape
+    starts = jnp.arange(n_blocks * n_rounds).reshape(n_blocks, n_rounds, 1)
+    tiles = starts * corpus.shards.round_tiles + corpus.tile_places
+    slots = tiles[..., None] * lanes + jnp.arange(lanes)
     places = draws.uniform(seed, slots, 0)
     if homes is not None:
         start, width = (take(edge, corpus.tile_docs)[..., None] for edge in homes[:2])
@@ -66,16 +70,20 @@ def make_chain(topics: jax.Array, corpus: Corpus, n_topics: int) -> Chain:
     check_table_sizes(corpus.n_docs, corpus.n_words, n_topics)
 
     def add_block(counts: Counts, block: Tokens) -> tuple[Counts, None]:
-        words = jnp.maximum(block.words, 0)
-        return _add(counts, block.docs[..., None], words, block.topics, block.real), None
+        counts = _add_to_docs(counts, block.docs[..., None], block.topics, block.real)
+        return _add_to_words(counts, jnp.maximum(block.words, 0), block.topics, block.real), None
 
-    empty = Counts(
+    tokens = Tokens(corpus.tile_docs, corpus.words, topics, corpus.tile_places)
+    (doc_topic, *shared), _ = lax.scan(add_block, no_counts(corpus, n_topics), tokens)
+    return Chain(topics, Counts(doc_topic, *corpus.shards.sum(shared)))
+
+
+def no_counts(corpus: Corpus, n_topics: int) -> Counts:
+    return Counts(
         jnp.zeros((corpus.n_docs, n_topics), corpus.doc_lengths.dtype),
         jnp.zeros((corpus.n_words, n_topics), corpus.word_totals.dtype),
         jnp.zeros(n_topics, jnp.int32),
     )
-    counts, _ = lax.scan(add_block, empty, Tokens(corpus.tile_docs, corpus.words, topics))
-    return Chain(topics, counts)
 
 
 def sweep(
@@ -112,7 +120,7 @@ def sweep(
     n_blocks, n_rounds = corpus.words.shape[:2]
     keys = jax.random.split(key, (n_blocks, n_rounds))
     # Windows overlap, so each block reports on the documents before the next window's first.
-    next_docs = jnp.append(corpus.block_docs[1:, 0], corpus.real_docs)
+    next_docs = jnp.append(corpus.block_docs[1:, 0], corpus.own_docs)
 
     def run_block(carry: tuple[Chain, Any], block: jax.Array) -> tuple[tuple[Chain, Any], Any]:
         (topics, counts), index = carry
@@ -126,10 +134,12 @@ def sweep(
                 *counts, weights, cuts, alpha, beta, corpus.real_words, word_weights, docs[0]
             )
             new_topics, tally = sampler.draw(key, conditional, tokens, index)
-            return _move(counts, index, sampler, tokens, new_topics), (new_topics, tally)
+            moved = _move(counts, index, sampler, tokens, new_topics, corpus.shards)
+            return moved, (new_topics, tally)
 
         window = lax.dynamic_slice_in_dim(counts.doc_topic, docs[0], len(docs))
-        tokens = Tokens(corpus.tile_docs[block] - docs[0], corpus.words[block], topics[block])
+        rows, places = corpus.tile_docs[block] - docs[0], corpus.tile_places[block]
+        tokens = Tokens(rows, corpus.words[block], topics[block], places)
         (local, index), (new_topics, tally) = lax.scan(
             run_round, (counts._replace(doc_topic=window), index), (keys[block], tokens)
         )
@@ -140,7 +150,7 @@ def sweep(
         return (chain, index), (peaks, tally)
 
     scales = 1 / topic_norms(chain.counts.topic_totals, corpus.real_words, beta)
-    index = sampler.build_index(corpus.words, chain.topics, scales, corpus.n_words)
+    index = sampler.build_index(chain.counts.word_topic, scales)
     (chain, _), (peaks, tally) = lax.scan(run_block, (chain, index), jnp.arange(n_blocks))
     return chain, _summarise(peaks, tally, corpus)
 
@@ -155,7 +165,9 @@ def topic_word(counts: Counts, corpus: Corpus, beta: ArrayLike) -> jax.Array:
 def log_joint(counts: Counts, corpus: Corpus, alpha: ArrayLike, beta: ArrayLike) -> jax.Array:
     """LDA's log p(W, Z), with θ and φ integrated out."""
     documents = _log_polya(counts.doc_topic, alpha, len(counts.topic_totals), axis=1)
-    return documents + _log_polya(counts.word_topic, beta, corpus.real_words, axis=0)
+    return corpus.shards.sum(documents) + _log_polya(
+        counts.word_topic, beta, corpus.real_words, axis=0
+    )
 
 
 def _log_polya(counts: jax.Array, prior: ArrayLike, n_outcomes: ArrayLike, axis: int) -> jax.Array:
@@ -166,33 +178,54 @@ def _log_polya(counts: jax.Array, prior: ArrayLike, n_outcomes: ArrayLike, axis:
     return numerator - (gammaln(cells.sum(axis) + total_prior) - gammaln(total_prior)).sum()
 
 
-def _add(
-    counts: Counts, docs: jax.Array, words: jax.Array, topics: jax.Array, amounts: jax.Array
+def _add_to_docs(counts: Counts, docs: jax.Array, topics: jax.Array, amounts: jax.Array) -> Counts:
+    return counts._replace(doc_topic=add_to_cells(counts.doc_topic, docs, topics, amounts))
+
+
+def _add_to_words(
+    counts: Counts, words: jax.Array, topics: jax.Array, amounts: jax.Array
 ) -> Counts:
-    return Counts(
-        add_to_cells(counts.doc_topic, docs, topics, amounts),
-        add_to_cells(counts.word_topic, words, topics, amounts),
-        add_to_cells(counts.topic_totals[None], jnp.int32(0), topics, amounts)[0],
+    return counts._replace(
+        word_topic=add_to_cells(counts.word_topic, words, topics, amounts),
+        topic_totals=add_to_cells(counts.topic_totals[None], jnp.int32(0), topics, amounts)[0],
     )
 
 
 def _move(
-    counts: Counts, index: Any, sampler: Sampler, tokens: Tokens, new_topics: jax.Array
+    counts: Counts,
+    index: Any,
+    sampler: Sampler,
+    tokens: Tokens,
+    new_topics: jax.Array,
+    shards: Shards,
 ) -> tuple[Counts, Any]:
     """Bring the counts and the sampler's index up to date."""
     moved = new_topics != tokens.topics
     # Tokens that stay add 0 to word 0, which spares the cache a visit to their own rows.
-    moves = Moves(jnp.where(moved, tokens.words, 0), tokens.topics, new_topics, moved)
-    for topics, sign in ((tokens.topics, -1), (new_topics, 1)):
-        counts = _add(counts, tokens.docs[:, None], moves.words, topics, sign * moved)
+    own = Moves(jnp.where(moved, tokens.words, 0), tokens.topics, new_topics, moved)
+    for topics, sign in ((own.old_topics, -1), (own.new_topics, 1)):
+        counts = _add_to_docs(counts, tokens.docs[:, None], topics, sign * own.live)
+    moves = _exchange(own, tokens.places, shards) if shards.count > 1 else own
+    for topics, sign in ((moves.old_topics, -1), (moves.new_topics, 1)):
+        counts = _add_to_words(counts, moves.words, topics, sign * moves.live)
     return counts, sampler.update_index(index, moves)
 
 
+def _exchange(own: Moves, places: jax.Array, shards: Shards) -> Moves:
+    """Every shard's moves, in the order of a single shard, so that sums of floats round alike."""
+    message = jnp.column_stack([places, own.words, own.old_topics << 16 | own.new_topics])
+    messages = lax.all_gather(message, AXIS, tiled=True)
+    empty = jnp.zeros((shards.round_tiles, message.shape[1] - 1), jnp.int32)
+    words, topics = jnp.split(empty.at[messages[:, 0]].set(messages[:, 1:], mode="drop"), 2, axis=1)
+    old, new = topics >> 16, topics & 0xFFFF
+    return Moves(words, old, new, old != new)
+
+
 def _summarise(peaks: jax.Array, tally: Tally, corpus: Corpus) -> SweepInfo:
-    n_tokens = corpus.doc_lengths.sum(dtype=jnp.float32)
-    rejections = tally.rejections.sum(dtype=jnp.float32)
+    parts = jnp.stack([x.sum(dtype=jnp.float32) for x in (corpus.doc_lengths, peaks, *tally)])
+    n_tokens, n_peaks, rejections, fallbacks = corpus.shards.sum(parts)
     return SweepInfo(
-        peaks=peaks.sum(dtype=jnp.float32) / corpus.real_docs,
+        peaks=n_peaks / corpus.real_docs,
         rejection_rate=rejections / (rejections + n_tokens),
-        fallback_rate=tally.fallbacks.sum(dtype=jnp.float32) / n_tokens,
+        fallback_rate=fallbacks / n_tokens,
     )

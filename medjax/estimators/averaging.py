@@ -2,30 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
 from medjax.corpus import PADDING, Corpus
-
-
-class Sample(NamedTuple):
-    topics: np.ndarray  # shaped like `corpus.words`
-    coef: np.ndarray
-
-    @classmethod
-    def of(cls, state: tuple[Any, Any]) -> Sample:
-        return cls(np.array(state[0].topics, np.uint16), cls.coef_of(state))
-
-    @staticmethod
-    def coef_of(state: tuple[Any, Any]) -> np.ndarray:
-        """With no rows if the regulariser has no classifier."""
-        chain, own = state
-        return np.array(getattr(own, "coef", np.empty((0, chain.counts.topic_totals.shape[-1]))))
+from medjax.training.run import Sample
 
 
 class Pool:
-    """`counts` is C_kw summed over the samples, and `coef` their mean κ."""
+    """`counts` is this process's C_kw summed over the samples, and `coef` their mean κ."""
 
     def __init__(self, samples: list[Sample], corpus: Corpus) -> None:
         self._samples = samples

@@ -16,6 +16,7 @@ from medjax.estimators.preparation import TrainingSet
 from medjax.estimators.settings import Settings, setting
 from medjax.metrics.classification import Comparison
 from medjax.storage import parts
+from medjax.team import Team
 
 _LOG_ODDS_AT_MARGIN = 4
 _MOST_TOPICS = 2000
@@ -104,8 +105,8 @@ class Classifier(LinearModel):
     def _explained(self) -> tuple[list[Any], np.ndarray]:
         return self.classes_.tolist(), self.class_weights_
 
-    def _learn_targets(self, y: Any) -> tuple[LabelCodec, np.ndarray]:
-        return LabelCodec.learn(y)
+    def _learn_targets(self, y: Any, team: Team) -> tuple[LabelCodec, np.ndarray]:
+        return LabelCodec.learn(y, team)
 
     def _log_odds_scale(self, settings: Settings) -> float:
         """What turns the regulariser's own scores into rough log odds."""
@@ -115,8 +116,8 @@ class Classifier(LinearModel):
         super()._adopt_classifier(data, coef, pool)
         self.calibration_ = (self._log_odds_scale(data.settings), 0.0)  # scale and shift
         if pool and data.settings.refit:
-            docs, proportions = refit.held_out_proportions(data, pool)
-            positive, exclusive = data.targets[docs] > 0, data.codec.is_exclusive
+            targets, proportions = refit.held_out_proportions(data, pool)
+            positive, exclusive = targets > 0, data.codec.is_exclusive
             threshold = 0.0 if data.codec.form == "single" else refit.THRESHOLD
             self.coef_ = refit.fit_logistic(proportions, positive, coef, exclusive) - threshold
             self.calibration_ = (1.0, threshold)

@@ -37,8 +37,8 @@ def score(model: LinearModel, data: TrainingSet, labels: list[Any]) -> dict[str,
     )
     y_train, y_test = ([labels[row] for row in rows] for rows in (train, test))
     changes: dict[str, Any] = {
-        "min_df": model.min_df or default_min_df(data.vocabulary.tokenizer, part.counts),
-        "refit": model.refit if len(part.teachers) >= REFIT_NEEDS else False,
+        "min_df": model.min_df or default_min_df(data.vocabulary.tokenizer, part.n_tokens),
+        "refit": model.refit if part.n_teachers >= REFIT_NEEDS else False,
         "tune": False,
         **{name: getattr(data.settings, name) for name in model.searched if data.tuning},
     }

@@ -51,13 +51,13 @@ class LinearModel(RegularizedLDA):
             "samples": lambda s: max(
                 min(12, 3 * s.n_iter // 5, _SAMPLED_TOKENS // data.n_tokens), 1
             ),
-            "refit": len(data.teachers) >= REFIT_NEEDS,
+            "refit": data.n_teachers >= REFIT_NEEDS,
             "inference_steps": 3,  # Further steps let a few rare words decide.
         }
 
     def prepare(self, x: Any, y: Any = None, checkpoint: Checkpoint | None = None) -> TrainingSet:
         data = super().prepare(x, y, checkpoint)
-        if data.settings.refit and (usable := len(data.teachers)) < REFIT_NEEDS:
+        if data.settings.refit and (usable := data.n_teachers) < REFIT_NEEDS:
             raise ValueError(f"refit needs {REFIT_NEEDS} labelled documents; there are {usable}")
         is_resuming = checkpoint and checkpoint.path.exists()
         return tuning.search(self, data) if self.tune and not is_resuming else data

@@ -9,9 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from medjax.corpus import Corpus, Schedule, make_corpus
-from medjax.data.documents import Vocabulary
+from medjax.data.documents import Vocabulary, row_hashes
 from medjax.estimators.settings import Settings
 from medjax.storage.checkpoint import digest
+from medjax.team import Team
+
+_ODD = 0xD6E8FEB86659FD93
 
 
 class TrainingSet(NamedTuple):
@@ -25,6 +28,7 @@ class TrainingSet(NamedTuple):
     settings: Settings
     schedule: Schedule = Schedule()
     tuning: list[dict[str, Any]] | None = None  # what `tune` tried
+    team: Team = Team()  # Rows are this process's; totals are the whole team's.
 
     @property
     def known(self) -> np.ndarray:
@@ -42,11 +46,15 @@ class TrainingSet(NamedTuple):
 
     @property
     def n_tokens(self) -> int:
-        return int(self.counts.data.sum())
+        return int(self.team.sum(self.counts.data.sum()))
+
+    @property
+    def n_teachers(self) -> int:
+        return int(self.team.sum(len(self.teachers)))
 
     @property
     def typical_length(self) -> float:
-        lengths = self.counts.sum(axis=1)
+        lengths = np.sort(self.team.concatenate(self.counts.sum(axis=1)))
         lengths = lengths[lengths > 0]
         return np.minimum(lengths, np.quantile(lengths, 0.99)).mean()  # One giant must not count.
 
@@ -69,5 +77,26 @@ class TrainingSet(NamedTuple):
         corpus = self.corpus()
         return corpus, jax.device_put(self.padded(corpus.n_docs).targets), self.settings.hyper
 
-    def digest(self) -> str:
-        return digest([np.array(self.counts.shape), self.hashes, self.targets])
+    def keys(self) -> np.ndarray:
+        """64 bits that are equal for documents with the same words and labels."""
+        labels = self.targets.view(np.uint32 if self.targets.dtype.kind == "f" else np.uint8)
+        return self.hashes + row_hashes(sparse.csr_array(labels)) * np.uint64(_ODD)
+
+    def order(self, saved: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The keys of all the documents in the order of training, and these rows' places in it.
+
+        One process keeps its rows' order. Several sort by key, however the rows were shared.
+        """
+        parts = self.team.gather(self.keys())
+        keys, start = np.concatenate(parts), sum(map(len, parts[: self.team.rank]))
+        order = saved if saved is not None else np.sort(keys) if self.team.size > 1 else keys
+        places = np.empty(len(keys), np.int64)
+        places[np.argsort(keys, kind="stable")] = np.argsort(order, kind="stable")
+        return order, places[start:][: len(self.hashes)]
+
+    def digests(self) -> dict[str, str]:
+        keys = np.sort(self.team.concatenate(self.keys()))
+        found = {"documents": digest([np.array(self.counts.shape[1]), keys])}
+        if self.team.size == 1:
+            found["data"] = digest([np.array(self.counts.shape), self.hashes, self.targets])
+        return found

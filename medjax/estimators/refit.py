@@ -27,23 +27,23 @@ _FEW_TASKS = 10
 
 
 def held_out_proportions(data: TrainingSet, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
-    """Some labelled rows, and their proportions as if they were new."""
-    settings = data.settings
+    """The targets of some labelled documents, and their proportions as if they were new."""
+    settings, team = data.settings, data.team
     # Copies fall in different folds: where texts repeat, new documents will repeat them too.
-    docs = np.random.default_rng(settings.seed).permutation(data.teachers)[:_MAX_DOCS]
+    docs = np.random.default_rng(settings.seed).permutation(data.teachers)[: _MAX_DOCS // team.size]
     proportions = np.empty((len(docs), settings.n_topics), np.float32)
     for fold in range(_FOLDS):
         places = slice(fold, None, _FOLDS)
         marked = np.isin(np.arange(len(data.targets)), docs[places])
         pool.change(np.subtract, marked)
         proportions[places] = infer_proportions(
-            Topics.from_counts(pool.counts, settings.smoothing),
+            Topics.from_counts(team.sum(pool.counts), settings.smoothing),
             settings.damped(data.counts[docs[places]]),
             settings.alpha,
             settings.inference_steps,
         )
         pool.change(np.add, marked)
-    return docs, proportions
+    return team.concatenate(data.targets[docs]), team.concatenate(proportions)
 
 
 def fit_ridge(proportions: np.ndarray, values: np.ndarray, coef: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from medjax.estimators import refit
 from medjax.estimators.averaging import Pool
 from medjax.estimators.linear import LinearModel
 from medjax.estimators.preparation import TrainingSet
+from medjax.team import Team
 
 
 class Regressor(LinearModel):
@@ -38,14 +39,14 @@ class Regressor(LinearModel):
     def _explained(self) -> tuple[list[Any], np.ndarray]:
         return [f"the difference from the mean, {self.intercept_:.4g}"], self.coef_
 
-    def _learn_targets(self, y: Any) -> tuple[ValueCodec, np.ndarray]:
-        return ValueCodec.learn(y)
+    def _learn_targets(self, y: Any, team: Team) -> tuple[ValueCodec, np.ndarray]:
+        return ValueCodec.learn(y, team)
 
     def _adopt_classifier(self, data: TrainingSet, coef: np.ndarray, pool: Pool | None) -> None:
         super()._adopt_classifier(data, coef, pool)
         if pool and data.settings.refit:
-            docs, proportions = refit.held_out_proportions(data, pool)
-            coef = refit.fit_ridge(proportions, data.targets[docs], coef)
+            targets, proportions = refit.held_out_proportions(data, pool)
+            coef = refit.fit_ridge(proportions, targets, coef)
         self.coef_ = coef * np.float64(data.codec.spread)
 
     def __sklearn_tags__(self) -> Any:

@@ -12,15 +12,17 @@ import numpy as np
 
 from medjax.corpus import Corpus, Schedule, check_table_sizes, round_up
 from medjax.data.documents import Vocabulary, row_hashes
-from medjax.estimators.averaging import Pool, Sample
+from medjax.estimators.averaging import Pool
 from medjax.estimators.preparation import TrainingSet
 from medjax.estimators.settings import Settings, plain, setting, specs
 from medjax.estimators.topic_model import SEEDS, TopicModel, warn_of_empty
 from medjax.models import lda
 from medjax.regularizers.base import Regularizer
-from medjax.storage import parts
 from medjax.storage.checkpoint import Checkpoint
+from medjax.team import Team, widened
 from medjax.training import loop, memory
+from medjax.training.placement import Placement, choose_devices
+from medjax.training.run import Run, Sample
 
 _log = logging.getLogger("medjax")
 _FACTOR_ROUNDS = 32  # Tokens that move together overshoot a factor that depends on them all.
@@ -50,6 +52,7 @@ class RegularizedLDA(TopicModel):
     rounds: int | None = setting("The parts in which a document is resampled.", kind=int)
     samples: int | None = setting("The later iterations that are averaged.", kind=int)
     inference_steps: int | None = setting("The EM steps on a new document.", kind=int)
+    n_devices: int | None = setting("The devices to train on.", kind=int, recorded=False)
 
     def regularizer(self, data: TrainingSet) -> Regularizer:
         """Build it from `data.targets`, `data.settings` and `data.vocabulary`."""
@@ -81,22 +84,29 @@ class RegularizedLDA(TopicModel):
         defaults are.
         """
         self.check_settings()
+        team = choose_devices(self.n_devices)[0]
+        if self.phrases and team.size > 1:
+            raise ValueError("phrases needs one process, since it counts every pair of words")
         saved = checkpoint.saved_run(model=self.name, preset=self.preset) if checkpoint else {}
         given = {name: plain(x) for name, x in self.get_params().items() if x is not None}
-        given = saved | given
-        codec, targets = self._learn_targets(y)
+        given = {"seed": team.gather_json(secrets.randbelow(SEEDS))[0]} | saved | given
+        codec, targets = self._learn_targets(y, team)
         tokenizer = self._tokenizer(given.get("characters", self._counts_characters()))
-        vocabulary, counts = Vocabulary.learn(x, tokenizer, self.min_df, self.max_df)
+        vocabulary, counts = Vocabulary.learn(x, tokenizer, self.min_df, self.max_df, team)
         n_docs = counts.shape[0]
         targets = np.zeros((n_docs, 0), np.int8) if targets is None else targets
         if n_docs != len(targets):
             raise ValueError(f"x has {n_docs:,} documents but y has {len(targets):,} labels")
-        if not counts.nnz:
+        hashes, tuning = row_hashes(counts), saved.get("tuning")
+        data = TrainingSet(
+            vocabulary, counts, hashes, codec, targets, Settings(), tuning=tuning, team=team
+        )
+        if not data.n_tokens:
             raise ValueError("every document is empty: there are no words to train on")
-        data = TrainingSet(vocabulary, counts, row_hashes(counts), codec, targets, Settings())
-        data = data._replace(settings=self._resolve(data, given), tuning=saved.get("tuning"))
+        data = data._replace(settings=self._resolve(data, given))
+        team.agree("their model or its settings", [self.name, data.settings._asdict()])
         check_table_sizes(n_docs, counts.shape[1], data.settings.n_topics, targets.shape[1])
-        data = self._scheduled(data)
+        data = self._scheduled(data, saved.get("block_tokens"))
         if checkpoint:
             checkpoint.saved_run(**self._identity(data))
         needed = self.memory_needed(data)
@@ -110,41 +120,34 @@ class RegularizedLDA(TopicModel):
 
     def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
         """The second half of `fit`."""
-        settings, (inputs, config) = data.settings, self.core_arguments(data)
-        run = self._identity(data) if checkpoint else {}
-        resumed, earlier = None, []
-        if checkpoint and (saved := checkpoint.read(run)):
-            resumed = parts.unpack_state(saved[0], inputs, config), saved[1]
-            earlier = list(map(Sample, saved[0]["sample_topics"], saved[0]["sample_coefs"]))
-            _log.info("resuming after iteration %d", len(saved[1]))
+        settings, (team, mesh) = data.settings, choose_devices(self.n_devices)
+        identity = self._identity(data) if checkpoint else {}
+        resuming = checkpoint and checkpoint.saved_run(**identity)
+        order, places = data.order(checkpoint.order() if checkpoint and resuming else None)
+        placement = Placement(settings.damped(data.counts), places, data.schedule, team, mesh)
 
-        def keep(state: lda.State, history: loop.History) -> None:
-            if len(history) in settings.earlier_samples:
-                earlier.append(Sample.of(state))
-            if checkpoint:
-                checkpoint.write_if_due(run, lambda: parts.pack_state(state, earlier), history)
+        def build(rows: np.ndarray, n_docs: int) -> Regularizer:
+            return self.regularizer(data.subset(rows).padded(n_docs))
 
-        state, history = loop.train(
-            lda.init,
-            lda.step,
-            inputs,
-            config,
+        run = Run(placement, build, _hyper(settings), self._config(settings))
+        word_topic, history = run.train(
             settings.seed,
             settings.n_iter,
-            self.verbose,
-            resumed,
-            keep,
+            settings.earlier_samples,
+            self.verbose and team.rank == 0,
+            checkpoint,
+            identity,
+            order,
         )
-        return self.adopt(data, inputs[0], state, history, earlier)
+        return self._adopt(data, placement.host_corpus(), word_topic, history, run.samples)
 
     def core_arguments(
         self, data: TrainingSet
     ) -> tuple[tuple[Corpus, Regularizer, lda.Hyper], lda.Config]:
-        """What `models.lda.init` and `step` take after the key and the state."""
-        corpus, settings = data.corpus(), data.settings
-        hyper = lda.Hyper(*(getattr(settings, name) for name in lda.Hyper._fields))
+        """What `models.lda.init` and `step` take after the key and the state, for one device."""
+        corpus = data.corpus()
         regularizer = jax.device_put(self.regularizer(data.padded(corpus.n_docs)))
-        return (corpus, regularizer, hyper), self._config(settings)
+        return (corpus, regularizer, _hyper(data.settings)), self._config(data.settings)
 
     def adopt(
         self,
@@ -155,23 +158,31 @@ class RegularizedLDA(TopicModel):
         earlier: Sequence[Sample] = (),
     ) -> Self:
         """Become the model of a state that the core reached, averaged with `earlier` samples."""
-        data = data._replace(settings=data.settings._replace(samples=len(earlier) + 1))
-        word_topic, n_words = state[0].counts.word_topic, data.counts.shape[1]
-        pool = Pool([*earlier, Sample.of(state)], corpus) if data.settings.is_pooled else None
-        if pool:
-            word_topic = pool.counts
-        elif len(word_topic) > n_words:
-            word_topic = np.asarray(word_topic)[:n_words]
-        self._adopt_classifier(data, pool.coef if pool else Sample.coef_of(state), pool)
-        self.history_, self.training_hashes_ = history, np.unique(data.hashes)
-        self._set_topics(data.settings, data.vocabulary, word_topic)
-        return self
+        word_topic = np.asarray(state[0].counts.word_topic)
+        return self._adopt(data, corpus, word_topic, history, [*earlier, Sample.of(state)])
 
     def memory_needed(self, data: TrainingSet) -> float:
         kept = data.settings.samples * data.settings.is_pooled
         return memory.estimate(data.counts, data.settings.n_topics, data.targets.shape[1], kept)
 
-    def _learn_targets(self, y: Any) -> tuple[Any, np.ndarray | None]:
+    def _adopt(
+        self,
+        data: TrainingSet,
+        corpus: Corpus,
+        word_topic: np.ndarray,
+        history: loop.History,
+        samples: list[Sample],
+    ) -> Self:
+        data = data._replace(settings=data.settings._replace(samples=len(samples)))
+        pool = Pool(samples, corpus) if data.settings.is_pooled else None
+        self._adopt_classifier(data, pool.coef if pool else samples[0].coef, pool)
+        word_topic = data.team.sum(pool.counts) if pool else word_topic[: data.counts.shape[1]]
+        self.history_ = history
+        self.training_hashes_ = np.unique(data.team.concatenate(data.hashes))
+        self._set_topics(data.settings, data.vocabulary, word_topic)
+        return self
+
+    def _learn_targets(self, y: Any, team: Team) -> tuple[Any, np.ndarray | None]:
         return None, None
 
     def _adopt_classifier(self, data: TrainingSet, coef: np.ndarray, pool: Pool | None) -> None:
@@ -195,16 +206,16 @@ class RegularizedLDA(TopicModel):
         if settings.samples > settings.n_iter:
             raise ValueError(f"samples cannot be more than n_iter, {settings.n_iter}")
         settings.epsilon = min(settings.epsilon, 1.0)  # λ never exceeds 1.
-        settings.seed = given.get("random_state", given.get("seed", secrets.randbelow(SEEDS)))
+        settings.seed = given.get("random_state", given["seed"])
         return settings
 
-    def _scheduled(self, data: TrainingSet) -> TrainingSet:
+    def _scheduled(self, data: TrainingSet, block_tokens: int | None) -> TrainingSet:
         """Building the regulariser here also lets it refuse the data before any training."""
         if hasattr(self.regularizer(data), "log_factor"):
             rounds = data.settings.rounds or _FACTOR_ROUNDS
-            schedule = Schedule(rounds * _FACTOR_ROUND_TOKENS, rounds, lanes=1)
+            schedule = Schedule(block_tokens or rounds * widened(_FACTOR_ROUND_TOKENS), rounds, 1)
         else:
-            schedule = Schedule(rounds=data.settings.rounds or Schedule().rounds)
+            schedule = Schedule(block_tokens, data.settings.rounds or Schedule().rounds)
         settings = data.settings._replace(rounds=schedule.rounds)
         return data._replace(settings=settings, schedule=schedule)
 
@@ -213,8 +224,13 @@ class RegularizedLDA(TopicModel):
         return {
             "model": self.name,
             "preset": self.preset,
-            "data": data.digest(),
+            **data.digests(),
+            "block_tokens": data.schedule.block_size,
             "characters": bool(data.vocabulary.pieces.size),
             "tuning": data.tuning,
             **data.settings._asdict(),
         }
+
+
+def _hyper(settings: Settings) -> lda.Hyper:
+    return lda.Hyper(*(getattr(settings, name) for name in lda.Hyper._fields))

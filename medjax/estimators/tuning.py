@@ -13,12 +13,12 @@ import jax
 import numpy as np
 
 from medjax.data.documents import Counted
-from medjax.estimators.averaging import Sample
 from medjax.estimators.preparation import TrainingSet
 from medjax.estimators.splitting import split
 from medjax.metrics.classification import resampled_scores
 from medjax.models import lda
 from medjax.training import loop, memory
+from medjax.training.run import Sample
 
 _MIN_VALIDATION_DOCS = 10
 _log = logging.getLogger("medjax")
@@ -34,6 +34,8 @@ def search(model: Any, data: TrainingSet) -> TrainingSet:
     if not steps:
         remedy = f"leave {' or '.join(model.searched)} unset" if model.searched else "drop tune"
         raise ValueError(f"tune has nothing to search in this {model.name}; {remedy}")
+    if data.team.size > 1:
+        raise ValueError("tune needs one process; tune on a part of the data, and give the result")
     values = ([getattr(data.settings, name) * x for x in each] for name, each in steps.items())
     candidates = [dict(zip(steps, row, strict=True)) for row in itertools.product(*values)]
     outer = data.subset(split(data, data.settings.seed)[0])

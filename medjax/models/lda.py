@@ -63,7 +63,7 @@ def init(
         labels = regularizer.labels
         chex.assert_shape(labels, (corpus.n_docs, None))
         check_table_sizes(corpus.n_docs, corpus.n_words, config.n_topics, labels.shape[1])
-        homes = _homes(labels, hyper.label_start)
+        homes = _homes(labels, hyper.label_start, corpus)
     chain, own = gibbs.random_chain(topics_key, corpus, config.n_topics, homes), None
     if hasattr(regularizer, "init"):
         own = regularizer.init(jax.random.fold_in(key, 2), View(corpus, chain.counts))
@@ -96,7 +96,7 @@ def describe(
     """What an iteration reports, from the state that it left and the reports of its phases."""
     counts = state.chain.counts
     return Info(
-        grid.count_true(counts.doc_topic > 0).sum() / corpus.real_docs,
+        View(corpus, counts).per_doc(grid.count_true(counts.doc_topic > 0).sum()),
         *sweep,
         gibbs.log_joint(counts, corpus, hyper.alpha, hyper.beta) if config.log_joint else None,
         report,
@@ -161,14 +161,14 @@ def _sampler(regularizer: Regularizer, own: Any, view: View, config: Config) -> 
     return {"dense": dense.sampler, "rejection": rejection.sampler}[config.sampler or fastest]()
 
 
-def _homes(labels: jax.Array, share: ArrayLike) -> gibbs.Homes:
+def _homes(labels: jax.Array, share: ArrayLike, corpus: Corpus) -> gibbs.Homes:
     """Share the topics among the classes, by the root of their size; a document takes its rarest.
 
     Labelled documents with no positive label are a class too. Unlabelled ones have no home.
     """
     positive, labelled = labels > 0, (labels != 0).any(axis=1)
     members = jnp.column_stack([positive, labelled & ~positive.any(axis=1)])
-    sizes = members.sum(axis=0, dtype=jnp.float32)
+    sizes = corpus.shards.sum(members.sum(axis=0, dtype=jnp.float32))
     widths = jnp.sqrt(sizes) / jnp.maximum(jnp.sqrt(sizes).sum(), 1)
     starts = jnp.cumsum(widths) - widths
     rarest = jnp.argmin(jnp.where(members, sizes, jnp.inf), axis=1)

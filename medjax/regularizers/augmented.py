@@ -24,7 +24,9 @@ _JITTER = 1e-5  # Keeps a precision positive definite through float32's rounding
 
 
 class Term(Protocol):
-    def draw(self, key: jax.Array, scores: jax.Array, known: jax.Array) -> tuple[jax.Array, ...]:
+    def draw(
+        self, key: jax.Array, scores: jax.Array, known: jax.Array, view: View
+    ) -> tuple[jax.Array, ...]:
         """a, b and the loss, each [documents, tasks]; they are ignored where not `known`."""
 
 
@@ -35,8 +37,10 @@ class Margin(NamedTuple):
     c: ArrayLike
     margin: ArrayLike
 
-    def draw(self, key: jax.Array, scores: jax.Array, known: jax.Array) -> tuple[jax.Array, ...]:
-        return _hinge(key, self.c, self.margin, self.signs, scores)
+    def draw(
+        self, key: jax.Array, scores: jax.Array, known: jax.Array, view: View
+    ) -> tuple[jax.Array, ...]:
+        return _hinge(view.doc_keys(key), self.c, self.margin, self.signs, scores)
 
 
 class Tube(NamedTuple):
@@ -46,9 +50,11 @@ class Tube(NamedTuple):
     c: ArrayLike
     tube: ArrayLike
 
-    def draw(self, key: jax.Array, scores: jax.Array, known: jax.Array) -> tuple[jax.Array, ...]:
+    def draw(
+        self, key: jax.Array, scores: jax.Array, known: jax.Array, view: View
+    ) -> tuple[jax.Array, ...]:
         sides = (
-            _hinge(side_key, self.c, sign * self.values - self.tube, sign, scores)
+            _hinge(view.doc_keys(side_key), self.c, sign * self.values - self.tube, sign, scores)
             for side_key, sign in zip(jax.random.split(key), (1, -1), strict=True)
         )
         return tuple(map(jnp.add, *sides))
@@ -59,9 +65,12 @@ class Normal(NamedTuple):
 
     values: jax.Array
 
-    def draw(self, key: jax.Array, scores: jax.Array, known: jax.Array) -> tuple[jax.Array, ...]:
+    def draw(
+        self, key: jax.Array, scores: jax.Array, known: jax.Array, view: View
+    ) -> tuple[jax.Array, ...]:
         squares = (self.values - scores) ** 2
-        noise = jnp.maximum(squares.mean(axis=0, where=known), _LEAST_NOISE)
+        total, count = view.corpus.shards.sum((squares.sum(axis=0, where=known), known.sum(axis=0)))
+        noise = jnp.maximum(total / jnp.maximum(count, 1), _LEAST_NOISE)
         return self.values / noise, jnp.broadcast_to(1 / noise, scores.shape), squares
 
 
@@ -85,10 +94,10 @@ class Augmented(NamedTuple):
     def update(self, key: jax.Array, state: State, view: View) -> tuple[State, Report]:
         term_key, coef_key = jax.random.split(key)
         known = (self.labels != 0) & (view.corpus.doc_lengths > 0)[:, None]
-        drawn = self.term.draw(term_key, view.features.scores(state.coef), known)
+        drawn = self.term.draw(term_key, view.features.scores(state.coef), known, view)
         linear, quadratic, losses = (jnp.where(known, part, 0) for part in drawn)
         coef = draw_coef(coef_key, view, linear, quadratic, self.variance)
-        return State(coef, linear, quadratic), {"loss": losses.sum() / view.corpus.real_docs}
+        return State(coef, linear, quadratic), {"loss": view.per_doc(losses.sum())}
 
     def log_factor(self, state: State, view: View, docs: jax.Array, counts: jax.Array) -> jax.Array:
         share, quadratic = view.features.inverse_lengths(docs), take(state.quadratic, docs)
@@ -123,9 +132,9 @@ def inverse_gaussian(key: jax.Array, mean: jax.Array) -> jax.Array:
 
 
 def _hinge(
-    key: jax.Array, c: ArrayLike, margin: ArrayLike, signs: ArrayLike, scores: jax.Array
+    keys: jax.Array, c: ArrayLike, margin: ArrayLike, signs: ArrayLike, scores: jax.Array
 ) -> tuple[jax.Array, ...]:
     """exp(-2c max(0, ζ)) is a mixture over λ of exp(-(λ + cζ)² / 2λ), with ζ = ℓ - y s."""
     gap = margin - signs * scores
-    inverse = inverse_gaussian(key, 1 / jnp.maximum(c * jnp.abs(gap), _LEAST_GAP))
+    inverse = jax.vmap(inverse_gaussian)(keys, 1 / jnp.maximum(c * jnp.abs(gap), _LEAST_GAP))
     return c * (1 + c * margin * inverse) * signs, c**2 * inverse, jnp.maximum(gap, 0)

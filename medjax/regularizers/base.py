@@ -44,7 +44,15 @@ class View(NamedTuple):
     @property
     def features(self) -> Features:
         """The topic proportions z̄."""
-        return Features(self.counts.doc_topic, self.corpus.doc_lengths)
+        return Features(self.counts.doc_topic, self.corpus.doc_lengths, self.corpus.shards)
+
+    def per_doc(self, total: jax.Array) -> jax.Array:
+        """From a sum over this shard's documents to the mean over the corpus."""
+        return self.corpus.shards.sum(total) / self.corpus.real_docs
+
+    def doc_keys(self, key: jax.Array) -> jax.Array:
+        """A key for each document, which does not depend on its shard."""
+        return jax.vmap(jax.random.fold_in, (None, 0))(key, self.corpus.doc_places)
 
 
 class Linear(NamedTuple):

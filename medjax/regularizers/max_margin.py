@@ -17,6 +17,7 @@ from medjax.duals.features import matmul
 from medjax.duals.hinge import Solution
 from medjax.regularizers.base import Report, View
 from medjax.samplers.indexing import for_true_entries, take
+from medjax.team import widened
 
 MAX_PASSES = 200
 _CHUNK_PAIRS = 2**9
@@ -48,16 +49,17 @@ class MaxMargin(NamedTuple):
     def update(self, key: jax.Array, state: Solution, view: View) -> tuple[Solution, Report]:
         state, ascent = self.ascend(key, state, view)
         return state, {
-            "support_vectors_per_doc": jnp.count_nonzero(state.multipliers) / view.corpus.real_docs,
+            "support_vectors_per_doc": view.per_doc(jnp.count_nonzero(state.multipliers)),
             "svm_passes": ascent.passes.mean(),
             "svm_dual": ascent.dual.sum(),
         }
 
     def ascend(self, key: jax.Array, state: Solution, view: View) -> tuple[Solution, hinge.Ascent]:
         """The classifier phase, started from the last iteration's multipliers."""
+        counts, lengths, shards = view.features
         return hinge.ascend(
             key,
-            hinge.Problem(*view.features, self.labels, self.c, self.margin),
+            hinge.Problem(counts, lengths, self.labels, self.c, self.margin, shards),
             state.multipliers,
             max_passes=self.solver.passes or MAX_PASSES,
             tolerance=None if self.solver.passes else hinge.TOLERANCE,
@@ -91,7 +93,7 @@ def support_vector_weights(
         return logits.at[pairs // n_tasks].add(rows, mode="promise_in_bounds")
 
     empty = jnp.zeros((len(docs), n_topics), jnp.float32)
-    return jax.nn.softmax(for_true_entries(pulls != 0, _CHUNK_PAIRS, add_pairs, empty))
+    return jax.nn.softmax(for_true_entries(pulls != 0, widened(_CHUNK_PAIRS), add_pairs, empty))
 
 
 def _pulls(

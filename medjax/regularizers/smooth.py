@@ -69,7 +69,7 @@ class Objective:
 
         coef = lax.fori_loop(0, self.steps, step, (coef, optimizer.init(coef)))[0]
         losses = self.loss(view.features.scores(coef), labels)
-        loss = jnp.where(view.corpus.doc_lengths > 0, losses, 0).sum() / view.corpus.real_docs
+        loss = view.per_doc(jnp.where(view.corpus.doc_lengths > 0, losses, 0).sum())
         return Linear(coef), {"loss": loss}
 
 

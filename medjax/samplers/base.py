@@ -19,16 +19,24 @@ class Tokens(NamedTuple):
     docs: jax.Array  # [tiles]; rows of the conditional's document tables, never falling
     words: jax.Array  # [tiles, lanes]; PADDING in unused slots
     topics: jax.Array  # [tiles, lanes]
+    places: jax.Array  # [tiles]; their numbers in the round, on all shards together
 
     @property
     def real(self) -> jax.Array:
         return self.words != PADDING
 
+    @property
+    def numbers(self) -> jax.Array:
+        """Each token's number in the whole round, from which its random draws are made."""
+        lanes = self.words.shape[-1]
+        return self.places[..., None] * lanes + jnp.arange(lanes, dtype=jnp.int32)
+
     def alone(self, slots: jax.Array) -> Tokens:
         """The tokens at these flat positions, each in a tile of its own. Padding becomes word 0."""
-        docs = take(self.docs, slots // self.words.shape[1])
+        tiles, lanes = jnp.divmod(slots, self.words.shape[1])
         words, topics = (take(field.reshape(-1, 1), slots) for field in (self.words, self.topics))
-        return Tokens(docs, jnp.maximum(words, 0), topics)
+        numbers = take(self.places, tiles) * self.words.shape[1] + lanes
+        return Tokens(take(self.docs, tiles), jnp.maximum(words, 0), topics, numbers)
 
 
 class Conditional(NamedTuple):
@@ -83,12 +91,12 @@ class Sampler(NamedTuple):
     """A sampler, and the upkeep of any index that it keeps over the word-topic counts.
 
     Attributes:
-        build_index: `(words, topics, scales, n_words) -> index`, from all tokens, once a sweep.
+        build_index: `(word_topic, scales) -> index`, once a sweep.
         draw: `(key, conditional, tokens, index) -> (topics, tally)`, once a round.
         update_index: `(index, moves) -> index`, after each round.
     """
 
-    build_index: Callable[[jax.Array, jax.Array, jax.Array, int], Any]
+    build_index: Callable[[jax.Array, jax.Array], Any]
     draw: Callable[[jax.Array, Conditional, Tokens, Any], tuple[jax.Array, Tally]]
     update_index: Callable[[Any, Moves], Any]
 

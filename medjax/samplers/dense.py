@@ -11,6 +11,7 @@ from jax import lax
 from medjax.samplers import draws, grid
 from medjax.samplers.base import Conditional, Sampler, Tally, Tokens
 from medjax.samplers.indexing import for_true_entries, take, take_cells
+from medjax.team import widened
 
 _CHUNK_TERMS = 2**21
 _FALLBACK_CHUNK_TERMS = 2**17
@@ -28,13 +29,12 @@ def draw(key: jax.Array, conditional: Conditional, tokens: Tokens) -> tuple[jax.
     """Draw a topic for each token of a round, in O(K) a token."""
     seed = draws.make_seeds(key, 1)[0]
     n_tiles, lanes = tokens.words.shape
-    chunk = min(max(_CHUNK_TERMS // (lanes * len(conditional.topic_totals)), 1), n_tiles)
+    chunk = min(max(widened(_CHUNK_TERMS) // (lanes * len(conditional.topic_totals)), 1), n_tiles)
 
     def draw_chunk(number: jax.Array, topics: jax.Array) -> jax.Array:
         start = jnp.minimum(number * chunk, n_tiles - chunk)  # An overlap just draws the same.
         part = Tokens(*(lax.dynamic_slice_in_dim(field, start, chunk) for field in tokens))
-        slots = start * lanes + jnp.arange(chunk * lanes).reshape(chunk, lanes)
-        drawn = _draw_tiles(seed, conditional, part, slots)
+        drawn = _draw_tiles(seed, conditional, part)
         return lax.dynamic_update_slice_in_dim(topics, drawn, start, 0)
 
     topics = lax.fori_loop(0, -(-n_tiles // chunk), draw_chunk, tokens.topics)
@@ -47,16 +47,14 @@ def redraw(
     """Replace `topics` with fresh draws where `wanted`. Both are flat, with an entry a slot."""
 
     def draw_chunk(topics: jax.Array, slots: jax.Array, live: jax.Array) -> jax.Array:
-        drawn = _draw_tiles(seed, conditional, tokens.alone(slots), slots[:, None])[:, 0]
+        drawn = _draw_tiles(seed, conditional, tokens.alone(slots))[:, 0]
         return topics.at[jnp.where(live, slots, topics.size)].set(drawn, mode="drop")
 
-    chunk = max(_FALLBACK_CHUNK_TERMS // len(conditional.topic_totals), 1)
+    chunk = max(widened(_FALLBACK_CHUNK_TERMS) // len(conditional.topic_totals), 1)
     return for_true_entries(wanted, chunk, draw_chunk, topics)
 
 
-def _draw_tiles(
-    seed: jax.Array, conditional: Conditional, tokens: Tokens, slots: jax.Array
-) -> jax.Array:
+def _draw_tiles(seed: jax.Array, conditional: Conditional, tokens: Tokens) -> jax.Array:
     n_topics = len(conditional.topic_totals)
     words, own, beta = jnp.maximum(tokens.words, 0), tokens.topics, conditional.beta
     doc_terms = (
@@ -90,7 +88,8 @@ def _draw_tiles(
         terms = jnp.where(topics == own.reshape(-1), own_terms.reshape(-1), terms)
         return terms * conditional.word_factors(words.reshape(-1), topics)
 
-    return grid.draw(seed, slots.reshape(-1), n_topics, column_sums, terms_at).reshape(own.shape)
+    numbers = tokens.numbers.reshape(-1)
+    return grid.draw(seed, numbers, n_topics, column_sums, terms_at).reshape(own.shape)
 
 
 def _own_terms(

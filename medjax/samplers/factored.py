@@ -48,6 +48,7 @@ def draw(
     real, accepted = tokens.real.reshape(-1), jnp.ones(len(slots), bool)
     if exact:
         new, old = (exact(docs, others, k) - take_cells(logits, slots, k) for k in (drawn, own))
-        accepted = draws.exponential(draws.make_seeds(accept_key, 1)[0], slots, 0) >= old - new
+        seed = draws.make_seeds(accept_key, 1)[0]
+        accepted = draws.exponential(seed, each.places, 0) >= old - new
     topics = jnp.where(real & accepted, drawn, own).reshape(tokens.topics.shape)
     return topics, Tally((real & ~accepted).sum(dtype=jnp.int32), jnp.int32(0))

@@ -33,14 +33,17 @@ def stored(compute: Callable[[], Result]) -> Result:
 
     XLA fuses cheap arithmetic into whatever reads its result. Inside a gather it then runs
     unvectorised, once for every element read. A conditional that is always taken stops that in
-    every supported JAX, which `lax.optimization_barrier` alone does not.
+    every supported JAX, which `lax.optimization_barrier` alone does not. An accelerator would have
+    to ask the host about the condition, and so goes without.
     """
     traced = jax.jit(compute)
     shapes = traced.eval_shape()
-    return lax.cond(
-        lax.optimization_barrier(True),
-        traced,
-        lambda: jax.tree.map(lambda array: jnp.zeros(array.shape, array.dtype), shapes),
+
+    def zeros() -> Result:
+        return jax.tree.map(lambda array: jnp.zeros(array.shape, array.dtype), shapes)
+
+    return lax.platform_dependent(
+        cpu=lambda: lax.cond(lax.optimization_barrier(True), traced, zeros), default=traced
     )
 
 

@@ -25,6 +25,7 @@ from medjax.samplers import dense, draws, grid, sparse_parts, word_tree
 from medjax.samplers.base import Conditional, Sampler, Tally, Tokens
 from medjax.samplers.indexing import for_true_entries, stored, take, take_cells
 from medjax.samplers.word_tree import WordTree
+from medjax.team import widened
 
 MAX_TRIES = 3
 _CHUNK_TOKENS = 2**12
@@ -77,17 +78,17 @@ def draw(
     topics, times = sparse_parts.race(race_seed, conditional, tokens)
 
     def first_lead() -> jax.Array:
-        first_tick = draws.exponential(clock_seed, jnp.arange(words.size), 0)
+        first_tick = draws.exponential(clock_seed, tokens.numbers.reshape(-1), 0)
         return jnp.where(tokens.real.reshape(-1), rate * times.reshape(-1) - first_tick, -1)
 
     def try_chunk(tries: _Tries, slots: jax.Array, live: jax.Array) -> _Tries:
         pending = tokens.alone(slots)
-        seed = tree_seeds[tries.made]
-        proposed = word_tree.draw(seed, slots, tree, conditional, pending.words[:, 0])
+        seed, numbers = tree_seeds[tries.made], pending.places
+        proposed = word_tree.draw(seed, numbers, tree, conditional, pending.words[:, 0])
         share = _share_of_bound(conditional, pending, tree, proposed) / headroom
-        accepted = live & (draws.uniform(clock_seed, slots, 2 * tries.made + 1) < share)
+        accepted = live & (draws.uniform(clock_seed, numbers, 2 * tries.made + 1) < share)
         # The fall-back is exact only if it does not depend on the next tick, so none is drawn.
-        wait = draws.exponential(clock_seed, slots, 2 * tries.made + 2)
+        wait = draws.exponential(clock_seed, numbers, 2 * tries.made + 2)
         wait = jnp.where(tries.made + 1 < max_tries, wait, 0)
         lead = jnp.where(accepted, -1, take(tries.lead, slots) - wait)
         return _Tries(
@@ -100,7 +101,7 @@ def draw(
         )
 
     def try_pending(tries: _Tries) -> _Tries:
-        tries = for_true_entries(tries.lead > 0, _CHUNK_TOKENS, try_chunk, tries)
+        tries = for_true_entries(tries.lead > 0, widened(_CHUNK_TOKENS), try_chunk, tries)
         return tries._replace(made=tries.made + 1)
 
     tries = lax.while_loop(

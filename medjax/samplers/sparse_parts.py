@@ -29,6 +29,7 @@ from medjax.samplers.indexing import (
     take,
     take_cells,
 )
+from medjax.team import widened
 
 _SLAB = 16
 _CHUNK_TOKENS = 2**15
@@ -85,7 +86,7 @@ def race(seed: jax.Array, conditional: Conditional, tokens: Tokens) -> tuple[jax
     doc_tiles = jnp.zeros(n_docs, jnp.int32).at[tokens.docs].add(1)
     doc_slabs = jnp.where(doc_tiles > 0, -(-lists.ends[:, -1] // _SLAB), 0)
     tile_ends, slab_ends = jnp.cumsum(jnp.stack([doc_tiles, doc_slabs]), axis=1, dtype=jnp.int32)
-    n_items = min(_CHUNK_TOKENS // lanes, n_tiles)
+    n_items = min(widened(_CHUNK_TOKENS) // lanes, n_tiles)
     n_slabs = math.ceil(_SLABS_A_DOC * min(n_docs, n_tiles))
     tickets = _Tickets(2 ** (n_topics - 1).bit_length() - 1, seed[0].astype(jnp.int32))
 
@@ -178,7 +179,7 @@ def _draw_tickets(
         )
 
     def draw() -> jax.Array:
-        slots = tiles[:, None] * lanes + jnp.arange(lanes, dtype=jnp.int32)
+        slots = take(tokens.places, tiles)[:, None] * lanes + jnp.arange(lanes, dtype=jnp.int32)
         topics, mass = draws.pick(
             [term(place) for place in range(_SLAB)],
             draws.uniform(seed, slots, 2 * ranks[:, None]),

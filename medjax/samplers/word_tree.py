@@ -15,12 +15,13 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from medjax.corpus import PADDING
 from medjax.samplers import draws, grid
 from medjax.samplers.base import Conditional, Moves
 from medjax.samplers.indexing import add_to_cells, stored, take, take_cells
+from medjax.team import widened
 
 _MAX_CHILDREN = 32
+_BUILD_WORDS = 2**10
 _FLAT_UP_TO = 256  # Topics. So short a row is quicker to read whole than to keep nodes over.
 
 
@@ -29,19 +30,18 @@ class WordTree(NamedTuple):
     levels: tuple[jax.Array, ...]  # [words, nodes], root first: Σ C_kw u_k under each node
 
 
-def build(words: jax.Array, topics: jax.Array, scales: jax.Array, n_words: int) -> WordTree:
-    """Build every word's tree from all tokens, [..., tiles, lanes], with no pass over V x K."""
+def build(word_topic: jax.Array, scales: jax.Array) -> WordTree:
+    """From the counts and not the tokens, so that it rounds alike however they are sharded."""
     children, spans = _shape(len(scales))
-    lowest_span = spans[-1]
+    n_words, size = len(word_topic), min(widened(_BUILD_WORDS), len(word_topic))
 
-    def add_round(sums: jax.Array, tokens: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, None]:
-        words, topics = tokens
-        amounts = jnp.where(words != PADDING, take(scales, topics), 0)
-        return add_to_cells(sums, jnp.maximum(words, 0), topics // lowest_span, amounts), None
+    def add_words(number: jax.Array, sums: jax.Array) -> jax.Array:
+        start = jnp.minimum(number * size, n_words - size)
+        rows = lax.dynamic_slice_in_dim(word_topic, start, size) * scales
+        return lax.dynamic_update_slice_in_dim(sums, _sum_groups(rows, spans[-1]), start, 0)
 
-    by_round = (-1, words.shape[-2] * words.shape[-1])
-    empty = jnp.zeros((n_words, -(-len(scales) // lowest_span)), jnp.float32)
-    levels = [lax.scan(add_round, empty, (words.reshape(by_round), topics.reshape(by_round)))[0]]
+    empty = jnp.zeros((n_words, -(-len(scales) // spans[-1])), jnp.float32)
+    levels = [lax.fori_loop(0, -(-n_words // size), add_words, empty)]
     for _ in spans[:-1]:
         levels.insert(0, _sum_groups(levels[0], children))
     return WordTree(scales, tuple(levels))

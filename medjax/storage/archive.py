@@ -10,6 +10,7 @@ import os
 import uuid
 import zipfile
 import zlib
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -62,8 +63,10 @@ def check_replaceable(path: Path) -> None:
         )
 
 
-def read(path: Path, header_only: bool = False) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The header and the arrays, brought up to today's format."""
+def read(
+    path: Path, only: Container[str] | None = None
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The header and the arrays, or `only` some, brought up to today's format."""
     if not path.is_file():
         raise FileNotFoundError(
             f"{path.parent} holds no {path.name}; give the folder that a {path.stem} was saved to"
@@ -75,7 +78,7 @@ def read(path: Path, header_only: bool = False) -> tuple[dict[str, Any], dict[st
             arrays = {
                 name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
                 for name in archive.namelist()
-                if name != _HEADER and not (is_newer or header_only)
+                if name != _HEADER and not is_newer and (only is None or name[:-4] in only)
             }
         for migrate in MIGRATIONS[max(header["format_version"], 1) - 1 :]:
             migrate(header, arrays)

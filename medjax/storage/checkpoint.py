@@ -13,7 +13,9 @@ import numpy as np
 
 from medjax.storage import archive
 from medjax.storage.parts import Arrays
+from medjax.team import Team
 
+DIGESTS = {"data", "documents"}  # Of the rows in order, which only one process knows, and in any.
 _WORK_PER_WRITE = 20  # So that writing never takes over a twentieth of the time.
 
 
@@ -45,8 +47,11 @@ class Checkpoint:
             return {}
         if not self.resume:
             raise FileExistsError(f"{self.path} holds an unfinished run; resume it, or delete it")
-        saved = archive.read(self.path, header_only=True)[0].get("run", {})
-        if saved.get("data") != expected.get("data", saved.get("data", "")):
+        saved = archive.read(self.path, ())[0].get("run", {})
+        digests = [
+            saved[name] == expected[name] for name in DIGESTS & saved.keys() & expected.keys()
+        ]
+        if not all(digests) or (DIGESTS & expected.keys() and not digests):
             raise ValueError(
                 f"{self.path} was made from other documents or labels, or split them into other "
                 "words; resume with the same, or delete it"
@@ -66,11 +71,22 @@ class Checkpoint:
         header, arrays = archive.read(self.path)
         return arrays, header["history"]
 
+    def order(self) -> np.ndarray | None:
+        """The keys of the documents, in the order of the run that wrote it."""
+        return archive.read(self.path, ["order"])[1].get("order") if self.path.exists() else None
+
     def write_if_due(
-        self, run: dict[str, Any], arrays: Callable[[], Arrays], history: list[dict[str, float]]
+        self,
+        run: dict[str, Any],
+        arrays: Callable[[], Arrays],
+        history: list[dict[str, float]],
+        team: Team = Team(),
     ) -> None:
-        if (start := time.monotonic()) >= self._due:
-            archive.write(self.path, {"run": run, "history": history}, arrays())
+        """Every process helps to make the arrays, and the first decides when and writes them."""
+        if team.gather((start := time.monotonic()) >= self._due)[0]:
+            collected = arrays()
+            if team.rank == 0:
+                archive.write(self.path, {"run": run, "history": history}, collected)
             end = time.monotonic()
             self._due = end + (self.seconds and max(self.seconds, _WORK_PER_WRITE * (end - start)))
 

@@ -9,6 +9,7 @@ def _from_1(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     """It had only MedLDA, and neither tuning nor characters."""
     if "run" in header:
         header["run"] |= {"model": "medlda", "characters": False, "tuning": None}
+        header["run"]["block_tokens"] = 2**19
         for name in {"multipliers", "coef"} & arrays.keys():
             arrays[f"state.{name}"] = arrays.pop(name)
     else:

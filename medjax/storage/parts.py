@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
-import jax
 import numpy as np
 
-from medjax.corpus import Corpus
 from medjax.data.documents import Vocabulary
 from medjax.data.labels import LabelCodec
 from medjax.data.tokenizer import Tokenizer
 from medjax.data.values import ValueCodec
-from medjax.engines import gibbs
-from medjax.models import lda
 
 Arrays = dict[str, np.ndarray]
 
@@ -34,36 +29,6 @@ def unpack_counts(arrays: Arrays) -> np.ndarray:
     word_topic = np.zeros(arrays["counts_shape"], arrays["counts_values"].dtype)
     word_topic.reshape(-1)[arrays["counts_cells"]] = arrays["counts_values"]
     return word_topic
-
-
-def pack_state(state: lda.State, samples: Sequence[tuple[np.ndarray, np.ndarray]]) -> Arrays:
-    """The counts are left out, since the topics give them again."""
-    leaves = jax.tree.leaves_with_path(state.regularizer)
-    return {
-        "topics": np.asarray(state.chain.topics).astype(np.uint16),
-        "sample_topics": np.array([topics for topics, _ in samples]),
-        "sample_coefs": np.array([coef for _, coef in samples]),
-        **{_member(path): np.asarray(array) for path, array in leaves},
-    }
-
-
-def unpack_state(arrays: Arrays, inputs: tuple[Corpus, Any, Any], config: lda.Config) -> lda.State:
-    def restore(path: Any, wanted: Any) -> jax.Array:
-        array = arrays.get(_member(path))
-        if array is None or array.shape != wanted.shape:
-            raise ValueError(f"the checkpoint is damaged: {_member(path)} does not fit the model")
-        return jax.device_put(array)
-
-    topics, corpus = arrays["topics"].astype(np.int32), inputs[0]
-    if topics.shape != corpus.words.shape or topics.max() >= config.n_topics:
-        raise ValueError("the checkpoint is damaged: its topics do not fit the documents")
-    chain = jax.jit(gibbs.make_chain, static_argnums=2)(topics, corpus, config.n_topics)
-    shapes = jax.eval_shape(partial(lda.init, config=config), jax.random.key(0), *inputs)
-    return lda.State(chain, jax.tree.map_with_path(restore, shapes.regularizer))
-
-
-def _member(path: Any) -> str:
-    return "state." + jax.tree_util.keystr(path, simple=True, separator=".")
 
 
 def pack_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:

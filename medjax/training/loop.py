@@ -67,11 +67,19 @@ def _compiled(init: Callable[..., Any], step: Callable[..., Any]) -> tuple[Any, 
 
 def checked(info: Any, iteration: int) -> dict[str, float]:
     """An iteration's report as plain numbers, all finite."""
-    paths = jax.tree.leaves_with_path(info)
-    report = {jax.tree_util.keystr(path[-1:], simple=True): float(value) for path, value in paths}
+    report = {
+        jax.tree_util.keystr(path[-1:], simple=True): _number(value)
+        for path, value in jax.tree.leaves_with_path(info)
+    }
     for name, value in report.items():
         if not math.isfinite(value):
             raise FloatingPointError(
                 f"{name} became {value} in iteration {iteration}; use less extreme settings"
             )
     return report
+
+
+def _number(value: Any) -> float:
+    """Of a scalar, or of the copies of one that are stacked over shards."""
+    copy = value.addressable_data(0) if isinstance(value, jax.Array) else value
+    return float(np.asarray(copy).item())

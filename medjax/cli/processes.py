@@ -1,0 +1,87 @@
+"""Train on several devices or processes: their flags, each one's part of the data, and failure."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import sys
+from collections.abc import Iterator
+
+import jax
+import numpy as np
+from absl import flags
+
+from medjax.data.dataset import Dataset, WordCounts
+from medjax.team import Team
+
+LOST_AFTER = 30  # seconds without a heartbeat
+LOST = "another process has stopped; start them all again with --resume, in any number"
+_WINDOW = 32  # documents a process, among which long and short ones are evened out
+
+
+def define(values: flags.FlagValues) -> None:
+    description = "HOST:PORT of process 0, to train on several; auto asks Slurm or the like."
+    flags.DEFINE_string("coordinator", None, description, values)
+    flags.DEFINE_integer("n_processes", None, "With --coordinator, how many.", 1, None, values)
+    flags.DEFINE_integer("process_id", None, "Which this is, from 0.", 0, None, values)
+
+
+def start(values: flags.FlagValues) -> None:
+    """Join the other processes, if there are any. It must come before any use of a device."""
+    address, size, rank = values.coordinator, values.n_processes, values.process_id
+    if not address and (size, rank) != (None, None):
+        raise ValueError("--n_processes and --process_id need --coordinator=HOST:PORT")
+    if address not in (None, "auto"):
+        if size is None or rank is None or rank >= size:
+            raise ValueError("--coordinator needs --n_processes, and a --process_id below that")
+        if not address.rpartition(":")[2].isdecimal():
+            raise ValueError(f"--coordinator must be HOST:PORT or auto; got {address!r}")
+    if (each := (values.n_devices or 1) // (size or 1)) > 1:
+        with contextlib.suppress(RuntimeError):  # JAX has started, and its devices must do.
+            jax.config.update("jax_num_cpu_devices", each)
+    if address:
+        address = None if address == "auto" else address
+        # Left to itself, the coordinator would listen on every interface.
+        jax.distributed.initialize(
+            address,
+            size,
+            rank,
+            coordinator_bind_address=address,
+            heartbeat_timeout_seconds=LOST_AFTER,
+        )
+
+
+def own_rows(data: Dataset, team: Team) -> Dataset:
+    """This process's share of one file: about as much text as any other's, all the way through."""
+    if team.size == 1:
+        return data
+    named = isinstance(data.documents, WordCounts)
+    counts = data.documents.counts if named else data.documents
+    sizes = list(map(len, data.texts)) if data.texts else np.diff(counts.indptr)
+    ranked = np.lexsort((sizes, np.arange(len(sizes)) // (_WINDOW * team.size)))
+    turn = np.arange(len(sizes)) % (2 * team.size)
+    rows = np.sort(ranked[np.minimum(turn, 2 * team.size - 1 - turn) == team.rank])
+    documents = [data.texts[row] for row in rows] if data.texts else counts[rows]
+    documents = WordCounts(documents, data.documents.words) if named else documents
+    return Dataset(documents, [data.labels[row] for row in rows], None, data.source)
+
+
+@contextlib.contextmanager
+def explaining_losses() -> Iterator[None]:
+    """An exchange with a process that has gone fails in the words of the transport."""
+    try:
+        yield
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        if jax.distributed.is_initialized() and re.search("Gloo|NCCL", str(error)):
+            raise ValueError(LOST) from None
+        raise
+
+
+def leave(status: int) -> int:
+    """End a failed run. An ordinary exit would wait for the others, as they wait for this one."""
+    if jax.distributed.is_initialized():
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+    return status

@@ -1,0 +1,78 @@
+"""What training is spread over: shards inside a compiled program, and processes outside it."""
+
+from __future__ import annotations
+
+import io
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+from jax import lax
+
+AXIS = "shards"
+_ACCELERATOR_WIDTH = 16
+
+
+def widened(size: int) -> int:
+    """A size of work that suits a CPU's cache, made large enough to fill an accelerator."""
+    return size if jax.default_backend() == "cpu" else size * _ACCELERATOR_WIDTH
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Shards:
+    """The devices that each hold some documents, as a program under `shard_map` sees them.
+
+    Attributes:
+        count: how many there are.
+        round_tiles: the tiles of a round, on all of them together.
+    """
+
+    count: int = 1
+    round_tiles: int = 0
+
+    def sum(self, tree: Any) -> Any:
+        return lax.psum(tree, AXIS) if self.count > 1 else tree
+
+
+@dataclass(frozen=True)
+class Team:
+    """The processes that each hold some documents. All must make the same calls, in one order."""
+
+    size: int = 1
+
+    @property
+    def rank(self) -> int:
+        return jax.process_index() if self.size > 1 else 0
+
+    def gather(self, array: Any) -> list[np.ndarray]:
+        """Each process's array. They may differ in shape."""
+        if self.size == 1:
+            return [np.asarray(array)]
+        from jax.experimental.multihost_utils import process_allgather
+
+        np.save(file := io.BytesIO(), array, allow_pickle=False)
+        longest = int(process_allgather(np.int32(file.tell())).max())
+        padded = np.zeros(2 ** (longest - 1).bit_length(), np.uint8)  # Each size compiles.
+        padded[: file.tell()] = file.getbuffer()
+        return [np.load(io.BytesIO(part), allow_pickle=False) for part in process_allgather(padded)]
+
+    def gather_json(self, value: Any) -> list[Any]:
+        if self.size == 1:
+            return [value]
+        parts = self.gather(np.frombuffer(json.dumps(value).encode(), np.uint8))
+        return [json.loads(part.tobytes()) for part in parts]
+
+    def concatenate(self, array: np.ndarray) -> np.ndarray:
+        return np.concatenate(self.gather(array)) if self.size > 1 else array
+
+    def sum(self, array: Any) -> Any:
+        first, *rest = self.gather(array)
+        return sum(rest, first)
+
+    def agree(self, what: str, value: Any) -> None:
+        values = self.gather_json(value)
+        if any(other != values[0] for other in values):
+            raise ValueError(f"the processes differ in {what}; start them all alike")
