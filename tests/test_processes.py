@@ -58,7 +58,7 @@ def log(rank):
 
 
 def test_each_reads_its_own_file_and_one_writes_the_model(start):
-    assert [process.wait(120) for process in start("--data=part*.jsonl")] == [0, 0], log(0)
+    assert [process.wait(90) for process in start("--data=part*.jsonl")] == [0, 0], log(0)
     assert ["part0" in log(0), "part1" in log(0), "part0" in log(1)] == [False, True, True]
     model = medjax.load("m")
     assert sorted(model.vocabulary_.words) == sorted(DATA.words)
@@ -82,7 +82,7 @@ def test_after_a_kill_the_other_stops_and_any_number_resume(start, run, victim):
     assert not {"0.0.0.0", "::"} & set(listening)
 
     saved = Path("m", archive.CHECKPOINT).read_bytes()
-    assert [process.wait(120) for process in start(*flags, "--resume")] == [0, 0], log(0)
+    assert [process.wait(90) for process in start(*flags, "--resume")] == [0, 0], log(0)
     assert "resuming after iteration" in log(0)
     Path("alone").mkdir()
     Path("alone", archive.CHECKPOINT).write_bytes(saved)

@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 import sys
+import traceback
 from collections.abc import Iterator
 
 import jax
@@ -42,6 +43,7 @@ def start(values: flags.FlagValues) -> None:
             jax.config.update("jax_num_cpu_devices", each)
     if address:
         address = None if address == "auto" else address
+        jax.config.update("jax_enable_preemption_service", False)  # It would swallow SIGTERM.
         # Left to itself, the coordinator would listen on every interface.
         jax.distributed.initialize(
             address,
@@ -72,9 +74,14 @@ def explaining_losses() -> Iterator[None]:
     """An exchange with a process that has gone fails in the words of the transport."""
     try:
         yield
-    except (jax.errors.JaxRuntimeError, ValueError) as error:
-        if jax.distributed.is_initialized() and re.search("Gloo|NCCL", str(error)):
+    except Exception as error:
+        if not jax.distributed.is_initialized():
+            raise
+        if re.search("Gloo|NCCL", str(error)):
             raise ValueError(LOST) from None
+        if not isinstance(error, ValueError | OSError):
+            traceback.print_exc()
+            leave(1)
         raise
 
 

@@ -162,8 +162,9 @@ class RegularizedLDA(TopicModel):
         return self._adopt(data, corpus, word_topic, history, [*earlier, Sample.of(state)])
 
     def memory_needed(self, data: TrainingSet) -> float:
-        kept = data.settings.samples * data.settings.is_pooled
-        return memory.estimate(data.counts, data.settings.n_topics, data.targets.shape[1], kept)
+        kept, n_tasks = data.settings.samples * data.settings.is_pooled, data.targets.shape[1]
+        here = len(choose_devices(self.n_devices)[1].local_devices)
+        return memory.estimate(data.counts, data.settings.n_topics, n_tasks, kept, here)
 
     def _adopt(
         self,

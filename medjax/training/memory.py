@@ -14,19 +14,25 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _RUNTIME = 0.5e9  # JAX, its compiler and one block's working arrays
 
 
-def estimate(counts: sparse.csr_array, n_topics: int, n_tasks: int, n_samples: int) -> float:
-    """The peak bytes of a Gibbs fit: its tokens, count tables, multipliers and kept samples."""
+def estimate(
+    counts: sparse.csr_array, n_topics: int, n_tasks: int, n_samples: int, n_devices: int = 1
+) -> float:
+    """The peak bytes of a Gibbs fit: its tokens, count tables, multipliers and kept samples.
+
+    They are for one of this process's `n_devices`, or for all of them if they share a CPU's memory.
+    """
     n_docs, n_words = counts.shape
     doc_cell, word_cell = (count_type(counts.sum(axis=i)).itemsize for i in (1, 0))
-    tables = n_topics * (n_docs * doc_cell + n_words * (word_cell + 0.125))
     tokens = (16 + 2 * n_samples) * float(counts.data.sum()) + 16 * counts.nnz
+    shared_out = tokens + n_docs * (n_topics * doc_cell + 12 * n_tasks)
+    each = n_words * n_topics * (word_cell + 0.125) + shared_out / n_devices
     pooled = 8 * n_words * n_topics if n_samples else 0
-    return _RUNTIME + tokens + tables + pooled + 12 * n_docs * n_tasks
+    return _RUNTIME + pooled + each * (n_devices if jax.default_backend() == "cpu" else 1)
 
 
 def available() -> float:
     """The bytes of the accelerator, or else of the container or machine."""
-    if limit := (jax.devices()[0].memory_stats() or {}).get("bytes_limit"):
+    if limit := (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit"):
         return limit
     contained = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
     return min(psutil.virtual_memory().total, int(contained) if contained.isdecimal() else 2**63)
