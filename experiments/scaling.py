@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from absl import app, flags
+from absl import app, flags, logging
 
 from experiments import corpora
 from experiments.corpora import Split
@@ -33,6 +33,7 @@ _MEDLDA = {"preset": "paper", "n_topics": 400, "c": 16, "margin": 2}
 
 def main(_: list[str]) -> None:
     warnings.simplefilter("ignore")
+    logging.set_verbosity(logging.WARNING)
     if _MEMBER.value:
         print(json.dumps(_member(**json.loads(_MEMBER.value))))
         return

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
 AXIS = "shards"
 _ACCELERATOR_WIDTH = 16
+_SMALL = 2**16
 
 
 def widened(size: int) -> int:
@@ -34,7 +36,18 @@ class Shards:
     round_tiles: int = 0
 
     def sum(self, tree: Any) -> Any:
-        return lax.psum(tree, AXIS) if self.count > 1 else tree
+        def add(array: jax.Array) -> jax.Array:
+            if jax.default_backend() != "cpu" or array.size > _SMALL:
+                return lax.psum(array, AXIS)
+            return self.concatenate(array[None]).sum(axis=0, dtype=array.dtype)
+
+        return jax.tree.map(add, tree) if self.count > 1 else tree
+
+    def concatenate(self, array: jax.Array) -> jax.Array:
+        if jax.default_backend() != "cpu":
+            return lax.all_gather(array, AXIS, tiled=True)
+        # On a busy core, Gloo's all-gather and all-reduce wait out a time slice; this does not.
+        return lax.all_to_all(jnp.concatenate([array] * self.count), AXIS, 0, 0, tiled=True)
 
 
 @dataclass(frozen=True)

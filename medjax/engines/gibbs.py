@@ -15,8 +15,8 @@ from jax.typing import ArrayLike
 from medjax.corpus import Corpus, check_table_sizes
 from medjax.samplers import draws, grid
 from medjax.samplers.base import Conditional, Moves, Sampler, Tally, Tokens, topic_norms
-from medjax.samplers.indexing import add_to_cells, take
-from medjax.team import AXIS, Shards
+from medjax.samplers.indexing import add_to_cells, stored, take
+from medjax.team import Shards
 
 
 class Counts(NamedTuple):
@@ -213,10 +213,16 @@ def _move(
 
 def _exchange(own: Moves, places: jax.Array, shards: Shards) -> Moves:
     """Every shard's moves, in the order of a single shard, so that sums of floats round alike."""
-    message = jnp.column_stack([places, own.words, own.old_topics << 16 | own.new_topics])
-    messages = lax.all_gather(message, AXIS, tiled=True)
-    empty = jnp.zeros((shards.round_tiles, message.shape[1] - 1), jnp.int32)
-    words, topics = jnp.split(empty.at[messages[:, 0]].set(messages[:, 1:], mode="drop"), 2, axis=1)
+    n_tiles, lanes = own.words.shape
+    place_rows = jnp.pad(places, (0, -n_tiles % lanes)).reshape(-1, lanes)
+    topics = own.old_topics << 16 | own.new_topics
+    message = jnp.vstack([jnp.zeros((1, lanes), jnp.int32), own.words, topics, place_rows])
+    rows = shards.concatenate(message)
+    every_place = rows.reshape(shards.count, -1)[:, (1 + 2 * n_tiles) * lanes :][:, :n_tiles]
+    sources = 1 + jnp.arange(shards.count)[:, None] * len(message) + jnp.arange(n_tiles)
+    # A tile of padding belongs to no shard, and reads the row of zeros.
+    sources = jnp.zeros(shards.round_tiles, jnp.int32).at[every_place].set(sources, mode="drop")
+    words, topics = stored(lambda: [take(rows, sources + i * (sources > 0)) for i in (0, n_tiles)])
     old, new = topics >> 16, topics & 0xFFFF
     return Moves(words, old, new, old != new)
 
