@@ -28,7 +28,7 @@ from experiments import command, corpora, tables
 from experiments.corpora import Split
 from medjax.cli.model_flags import make_model
 from medjax.data.values import read_values
-from medjax.metrics import topics
+from medjax.metrics import coherence
 
 _COUNTED = ("20newsgroups", "reuters21578", "arxiv")  # The others are given as raw text.
 _RAW = ("imdb", "search_snippets", "thucnews_titles")
@@ -44,7 +44,7 @@ def ours(data: Split, seed: int, model: str = "medlda", **settings: Any) -> dict
     words = fitted.top_words(10, distinctive=False)
     top = [list(map(fitted.vocabulary_.find, row)) for row in words if len(row) == 10]
     return scores | {
-        "npmi": topics.npmi(np.array(top), prepared.counts),
+        "npmi": coherence.npmi(coherence.count(np.array(top), prepared.counts)),
         "topics_per_doc": fitted.history_[-1]["topics_per_doc"],
     }
 

@@ -30,8 +30,10 @@ import medjax
 from experiments import sources
 from experiments.corpora import Split
 from medjax.cli import model_flags
+from medjax.estimators import MODELS
 from medjax.estimators.linear import LinearModel
 from medjax.estimators.preparation import TrainingSet
+from medjax.estimators.regularized import RegularizedLDA
 from medjax.estimators.settings import specs
 from medjax.models import lda
 from medjax.storage.checkpoint import digest
@@ -55,7 +57,8 @@ class Plan(NamedTuple):
 
 def define_flags(values: flags.FlagValues) -> None:
     sources.define(values)
-    model_flags.define(values, preset="paper")
+    model_flags.define(values)
+    values.set_default("preset", "paper")
     flags.DEFINE_list("seeds", ["0"], "Each arm runs once for each seed.", values)
     flags.DEFINE_list("evaluate_at", [], "Iterations to score, besides the last.", values)
     flags.DEFINE_string("out", "results", "The folder for runs, tables and figures.", values)
@@ -89,6 +92,8 @@ def study(name: str, plan: Plan, arms: dict[str, dict[str, Any]], curves: bool =
 def run(study_name: str, plan: Plan, seed: int) -> str:
     """Return the name of the run's folder under `out/runs`."""
     split, data_hash = _load(plan.source)
+    if not issubclass(MODELS.get(plan.settings["model"], RegularizedLDA), RegularizedLDA):
+        raise ValueError("the runner times LDA under a regulariser; use medjax compare for others")
     model = model_flags.make_model(**plan.settings, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         data = model.prepare(split.x_train, split.y_train)

@@ -38,7 +38,7 @@ class Job(NamedTuple):
 
 def run_medjax(job: Job, warm: bool = True) -> Figures:
     from medjax.cli.model_flags import make_model
-    from medjax.metrics import topics
+    from medjax.metrics import coherence
 
     data = Split.load(Path(job.counts))
     model = make_model(**{"model": "medlda"} | job.settings, random_state=job.seed)
@@ -57,7 +57,7 @@ def run_medjax(job: Job, warm: bool = True) -> Figures:
         figures[f"{name}_document_ms"] = 1000 * float(np.median(times))
     figures |= model.evaluate(data.x_test, data.y_test)
     top = np.argsort(-model.topic_word_, axis=1, kind="stable")[:, :10]
-    return figures | {"npmi": topics.npmi(top, data.x_train)}
+    return figures | {"npmi": coherence.npmi(coherence.count(top, data.x_train))}
 
 
 def run_command_line(job: Job) -> Figures:

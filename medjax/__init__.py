@@ -2,9 +2,13 @@
 
 from medjax.data.dataset import WordCounts
 from medjax.estimators import load
+from medjax.estimators.assessment import assess, from_topic_word
 from medjax.estimators.classifier import Classifier
+from medjax.estimators.correlated import CorrelatedTopicModel
 from medjax.estimators.lda import LDA, SeededLDA, SparseLDA
 from medjax.estimators.medlda import CrammerSingerMedLDA, LogisticLDA, MedLDA, MedLDARegressor
+from medjax.estimators.mixtures import BTM, DMM, OnlineBTM
+from medjax.estimators.online_lda import OnlineLDA
 from medjax.estimators.regressor import Regressor
 from medjax.estimators.regularized import RegularizedLDA
 from medjax.estimators.relatives import (
@@ -15,13 +19,19 @@ from medjax.estimators.relatives import (
     SLDARegressor,
 )
 from medjax.estimators.settings import setting
+from medjax.estimators.sparse import SAGE, STC, MedSTC
 from medjax.storage.checkpoint import Checkpoint
 
 __all__ = [
+    "BTM",
+    "DMM",
     "LDA",
+    "SAGE",
     "SLDA",
+    "STC",
     "Checkpoint",
     "Classifier",
+    "CorrelatedTopicModel",
     "CrammerSingerMedLDA",
     "DiscLDA",
     "GibbsMedLDA",
@@ -29,12 +39,17 @@ __all__ = [
     "LogisticLDA",
     "MedLDA",
     "MedLDARegressor",
+    "MedSTC",
+    "OnlineBTM",
+    "OnlineLDA",
     "Regressor",
     "RegularizedLDA",
     "SLDARegressor",
     "SeededLDA",
     "SparseLDA",
     "WordCounts",
+    "assess",
+    "from_topic_word",
     "load",
     "setting",
 ]

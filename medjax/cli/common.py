@@ -9,14 +9,14 @@ from absl import flags
 from medjax.cli import data_flags
 from medjax.data.dataset import Dataset
 from medjax.estimators import load
-from medjax.estimators.classifier import Classifier
+from medjax.estimators.classifier import LinearClassifier
 from medjax.estimators.linear import LinearModel
 from medjax.report.summary import class_names, class_topics
 
 
-def define_model_dir(values: flags.FlagValues) -> None:
-    description = "Required. The folder that medjax train wrote."
-    flags.DEFINE_string("model_dir", None, description, values, required=True)
+def define_model_dir(values: flags.FlagValues, required: bool = True) -> None:
+    description = f"{'Required. ' * required}The folder that medjax train wrote."
+    flags.DEFINE_string("model_dir", None, description, values, required=required)
 
 
 def define_min_confidence(values: flags.FlagValues, description: str) -> None:
@@ -25,7 +25,7 @@ def define_min_confidence(values: flags.FlagValues, description: str) -> None:
 
 def load_with_data(values: flags.FlagValues) -> tuple[Any, Dataset]:
     model = load(values.model_dir)
-    if isinstance(model, Classifier):
+    if isinstance(model, LinearClassifier):
         return model, data_flags.read(values, classes=class_names(model))
     if "min_confidence" in values and values.min_confidence:
         raise ValueError(f"--min_confidence is for classifiers, and this is a {model.name}")
@@ -34,9 +34,9 @@ def load_with_data(values: flags.FlagValues) -> tuple[Any, Dataset]:
 
 def model_labels(model: Any, data: Dataset) -> list[Any] | None:
     """A file's labels, which are text, as the model's, that may be numbers; None if it has none."""
-    if not isinstance(model, LinearModel) or all(label is None for label in data.labels):
+    if not isinstance(model, LinearModel) or not data.is_labelled:
         return None
-    if not isinstance(model, Classifier):
+    if not isinstance(model, LinearClassifier):
         return data.labels
     classes = dict(zip(class_names(model), model.classes_.tolist(), strict=True))
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 import glob
 import logging
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
 from absl import flags
 
 from medjax.cli import processes
 from medjax.data.dataset import Dataset, ReadOptions
 from medjax.data.files import FORMATS, read_dataset
+from medjax.data.streaming import read_in_parts
 from medjax.team import Team
 
 _log = logging.getLogger("medjax")
@@ -27,9 +29,11 @@ _OPTIONS = {
 }
 
 
-def define(values: flags.FlagValues) -> None:
-    description = "Required. A table or file of documents, a pattern of such, or a class folder."
-    flags.DEFINE_string("data", None, description, values, required=True)
+def define(values: flags.FlagValues, required: bool = True) -> None:
+    description = "A table or file of documents, a pattern of such, or a folder of classes."
+    flags.DEFINE_string(
+        "data", None, "Required. " * required + description, values, required=required
+    )
     flags.DEFINE_enum("format", None, list(FORMATS), "If the name does not show it.", values)
     flags.DEFINE_list("text_column", None, "Names or numbers of the columns of text.", values)
     for name, description in _OPTIONS.items():
@@ -46,7 +50,7 @@ def read(
 ) -> Dataset:
     """Read this process's part of `path`, by default --data, and say how it was read."""
     path = path or values.data
-    options = ReadOptions(**{name: values[name].value for name in ReadOptions._fields} | overrides)
+    options = _options(values)._replace(**overrides)
     files = _matches(path)
     shared = len(files) < team.size
     parts = []
@@ -56,6 +60,15 @@ def read(
         _log.info("%s: %s documents; %s", file, f"{size:,}", source)
     data = parts[0] if len(files) == 1 else _joined(parts)
     return processes.own_rows(data, team) if shared else data
+
+
+def read_texts_in_parts(values: flags.FlagValues) -> Iterator[list[str]]:
+    for file in _matches(values.data):
+        yield from read_in_parts(Path(file), _options(values))
+
+
+def _options(values: flags.FlagValues) -> ReadOptions:
+    return ReadOptions._make(values[name].value for name in ReadOptions._fields)
 
 
 def _matches(pattern: str) -> list[str]:

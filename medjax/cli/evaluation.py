@@ -24,7 +24,7 @@ def print_evaluation(
     if isinstance(comparison, Comparison):
         details |= _class_details(comparison, min_confidence)
     if as_json:
-        print(json.dumps(_without_nan(scores | details)))
+        print(json.dumps(without_nan(scores | details)))
         return
     for place, (name, value) in enumerate(scores.items()):
         line = f"{name:<18}{value:.{1 if name == 'perplexity' else 4}f}"
@@ -69,9 +69,9 @@ def _print_class_details(details: dict[str, Any]) -> None:
         print(f"{row['documents']:>9,}  {true} taken for {predicted}")
 
 
-def _without_nan(value: Any) -> Any:
+def without_nan(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _without_nan(item) for name, item in value.items()}
+        return {name: without_nan(item) for name, item in value.items()}
     if isinstance(value, list):
-        return list(map(_without_nan, value))
+        return list(map(without_nan, value))
     return None if isinstance(value, float) and math.isnan(value) else value

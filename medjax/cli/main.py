@@ -14,7 +14,19 @@ import jax
 from absl import flags
 
 import medjax
-from medjax.cli import demo, evaluate, model_flags, predict, processes, report, topics, train
+from medjax.cli import (
+    assess,
+    compare,
+    demo,
+    evaluate,
+    intrusion,
+    model_flags,
+    predict,
+    processes,
+    report,
+    topics,
+    train,
+)
 
 _COMMANDS = {
     "demo": demo,
@@ -23,6 +35,9 @@ _COMMANDS = {
     "predict": predict,
     "topics": topics,
     "report": report,
+    "compare": compare,
+    "assess": assess,
+    "intrusion": intrusion,
 }
 _HELP = {"-h", "--help", "help"}
 _log = logging.getLogger("medjax")
@@ -79,7 +94,7 @@ def _run(name: str, arguments: list[str]) -> None:
 
 
 def _usage() -> str:
-    commands = [f"  {name:<10}{command.__doc__}" for name, command in _COMMANDS.items()]
+    commands = [f"  {name:<11}{command.__doc__}" for name, command in _COMMANDS.items()]
     footer = "medjax COMMAND --help lists a command's flags."
     return "\n".join(["usage: medjax COMMAND [--flag=value ...]", "", *commands, "", footer])
 

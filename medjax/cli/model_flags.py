@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import importlib.util
 import sys
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
 from absl import flags
 
 from medjax.estimators import MODELS
+from medjax.estimators.learner import Learner
 from medjax.estimators.settings import Spec, specs
 
 _DEFINERS = {float: flags.DEFINE_float, int: flags.DEFINE_integer, bool: flags.DEFINE_bool}
@@ -25,9 +27,20 @@ def load_plugins(values: flags.FlagValues, arguments: list[str]) -> None:
             _import(Path(path or following))
 
 
-def define(values: flags.FlagValues, preset: str = "auto") -> None:
-    flags.DEFINE_enum("model", "medlda", list(MODELS), "The model.", values)
+def names() -> list[str]:
+    """The models that can be trained."""
+    return [name for name, model in MODELS.items() if issubclass(model, Learner)]
+
+
+def define(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("model", "medlda", f"One of {', '.join(names())}.", values)
+    define_settings(values)
+
+
+def define_settings(values: flags.FlagValues, leave_out: Container[str] = ()) -> None:
     for name, spec in all_specs().items():
+        if name in leave_out:
+            continue
         users = [model for model in MODELS if name in specs(MODELS[model])]
         description = spec.description
         if spec.choices:
@@ -35,7 +48,7 @@ def define(values: flags.FlagValues, preset: str = "auto") -> None:
         if len(users) < len(MODELS) / 2:
             description += f" For {', '.join(users)}."
         define_flag = _DEFINERS.get(spec.kind, flags.DEFINE_string)
-        define_flag(name, preset if name == "preset" else None, description, flag_values=values)
+        define_flag(name, None, description, flag_values=values)
 
 
 def all_specs() -> dict[str, Spec]:
@@ -48,13 +61,16 @@ def all_specs() -> dict[str, Spec]:
 
 def given(values: flags.FlagValues) -> dict[str, Any]:
     """The model's name, and the settings that have a value."""
-    names = ("model", *all_specs())
-    return {name: values[name].value for name in names if values[name].value is not None}
+    return {"model": values.model} | given_settings(values)
+
+
+def given_settings(values: flags.FlagValues) -> dict[str, Any]:
+    return {name: values[name].value for name in all_specs() if values[name].value is not None}
 
 
 def make_model(model: str, **params: Any) -> Any:
-    if model not in MODELS:
-        raise ValueError(f"model must be one of {', '.join(MODELS)}; got {model!r}")
+    if model not in names():
+        raise ValueError(f"model must be one of {', '.join(names())}; got {model!r}")
     if foreign := params.keys() - MODELS[model]().get_params().keys():
         raise ValueError(
             f"--{min(foreign)} is not a setting of {model}; drop it, or change --model"

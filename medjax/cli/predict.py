@@ -12,7 +12,7 @@ from absl import flags
 
 from medjax.cli import common, data_flags, spreadsheet
 from medjax.data.documents import Counted
-from medjax.estimators.classifier import Classifier
+from medjax.estimators.classifier import LinearClassifier
 from medjax.estimators.linear import LinearModel
 from medjax.estimators.regressor import Regressor
 from medjax.estimators.topic_model import TopicModel
@@ -36,7 +36,7 @@ def run(values: flags.FlagValues) -> None:
     counted = model.count(data.documents)
     known, answered = counted.known_words, np.True_
     columns: Columns = {"id" if data.ids else "row": data.ids or range(1, len(known) + 1)}
-    if isinstance(model, Classifier):
+    if isinstance(model, LinearClassifier):
         scores = model.task_scores(counted)
         answered = model.answers(scores, counted, values.min_confidence)
         columns |= _classes(model, scores, answered)
@@ -56,7 +56,7 @@ def run(values: flags.FlagValues) -> None:
     spreadsheet.write(sys.stdout, columns)
 
 
-def _classes(model: Classifier, scores: np.ndarray, answered: np.ndarray) -> Columns:
+def _classes(model: LinearClassifier, scores: np.ndarray, answered: np.ndarray) -> Columns:
     names, chosen = np.array(class_names(model), object), model.labels_.choose(scores)
     return {
         "label" if model.labels_.form == "single" else "labels": [

@@ -58,15 +58,11 @@ def own_rows(data: Dataset, team: Team) -> Dataset:
     """This process's share of one file: about as much text as any other's, all the way through."""
     if team.size == 1:
         return data
-    named = isinstance(data.documents, WordCounts)
-    counts = data.documents.counts if named else data.documents
+    counts = data.documents.counts if isinstance(data.documents, WordCounts) else data.documents
     sizes = list(map(len, data.texts)) if data.texts else np.diff(counts.indptr)
     ranked = np.lexsort((sizes, np.arange(len(sizes)) // (_WINDOW * team.size)))
     turn = np.arange(len(sizes)) % (2 * team.size)
-    rows = np.sort(ranked[np.minimum(turn, 2 * team.size - 1 - turn) == team.rank])
-    documents = [data.texts[row] for row in rows] if data.texts else counts[rows]
-    documents = WordCounts(documents, data.documents.words) if named else documents
-    return Dataset(documents, [data.labels[row] for row in rows], None, data.source)
+    return data.subset(np.sort(ranked[np.minimum(turn, 2 * team.size - 1 - turn) == team.rank]))
 
 
 @contextlib.contextmanager

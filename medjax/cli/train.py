@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import shlex
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +18,15 @@ from medjax.data import label_summary
 from medjax.data.dataset import Dataset
 from medjax.data.decoding import read_lines
 from medjax.estimators import held_out
-from medjax.estimators.classifier import Classifier
+from medjax.estimators.classifier import LinearClassifier
 from medjax.estimators.linear import LinearModel
+from medjax.estimators.mixtures import DMM
+from medjax.estimators.online_lda import OnlineLDA
+from medjax.estimators.regularized import RegularizedLDA
 from medjax.report.summary import describe_held_out
 from medjax.storage import archive
 from medjax.storage.checkpoint import Checkpoint
 from medjax.team import Team
-from medjax.training.placement import choose_devices
 
 _log = logging.getLogger("medjax")
 
@@ -48,13 +52,43 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     model = _make_model(values)
     checkpoint = Checkpoint(values.out, values.resume, values.checkpoint_seconds)
+    if values.coordinator and not isinstance(model, RegularizedLDA):
+        raise ValueError(f"{model.name} trains on one device; drop --coordinator")
     processes.start(values)
-    team = choose_devices(values.n_devices)[0]
+    team = model.team()
     if team.rank == 0:
         _check_destination(values, checkpoint)
-    data, test = _read(values, model, team)
     if values.resume and not checkpoint.path.exists():
         _log.info("%s holds no checkpoint, so training starts from the beginning", values.out)
+    parts = partial(data_flags.read_texts_in_parts, values)
+    if isinstance(model, OnlineLDA) and len(list(itertools.islice(parts(), 2))) > 1:
+        test = _read_test(values, label_separator="none")
+        _log.info("%s: read a part at a time", values.data)
+        model.fit_stream(parts, _cleared(checkpoint, team))
+    else:
+        test = _fit(values, model, checkpoint, team)
+    if team.rank == 0:
+        model.set_params(verbose=False).save(values.out)
+        checkpoint.remove()
+        if isinstance(model, DMM):
+            print(f"{model.n_clusters_:,} clusters, of at most {model.settings_.n_topics:,}")
+        _log.info("saved; next: medjax topics --model_dir=%s", shlex.quote(values.out))
+        if test:
+            print_evaluation(model, test)
+
+
+def _fit(
+    values: flags.FlagValues, model: Any, checkpoint: Checkpoint, team: Team
+) -> Dataset | None:
+    """Also return the test set, which is read first so that a bad one is refused early."""
+    options: dict[str, Any] = {}
+    if not isinstance(model, LinearClassifier):
+        options["label_separator"] = "none"
+    data = data_flags.read(values, need_labels=isinstance(model, LinearModel), team=team, **options)
+    if isinstance(model, LinearClassifier):
+        options["classes"] = label_summary.count_labels(data.labels)
+        _log.info("\n".join(label_summary.describe(data.labels, options["classes"])))
+    test = _read_test(values, **options) if team.rank == 0 else None
     prepared = model.prepare(data.documents, data.labels, checkpoint if values.resume else None)
     if prepared.tuning:
         _print_tuning(prepared.tuning)
@@ -65,18 +99,17 @@ def run(values: flags.FlagValues) -> None:
         score = held_out.score(model, prepared, data.labels)
         print(describe_held_out(score), flush=True)
     del data
-    if not values.resume and team.rank == 0:
-        checkpoint.remove()
-    model.fit_prepared(prepared, checkpoint).set_params(verbose=False)
-    if team.rank:
-        return
+    model.fit_prepared(prepared, _cleared(checkpoint, team))
     if score:
         model.held_out_ = score
-    model.save(values.out)
-    checkpoint.remove()
-    _log.info("saved; next: medjax topics --model_dir=%s", shlex.quote(values.out))
-    if test:
-        print_evaluation(model, test)
+    return test
+
+
+def _cleared(checkpoint: Checkpoint, team: Team) -> Checkpoint:
+    if not checkpoint.resume and team.rank == 0:
+        checkpoint.remove()
+    team.gather(0)  # The others must not find the old one.
+    return checkpoint
 
 
 def _make_model(values: flags.FlagValues) -> Any:
@@ -86,17 +119,10 @@ def _make_model(values: flags.FlagValues) -> Any:
     return model_flags.make_model(**given, random_state=values.seed, verbose=True)
 
 
-def _read(values: flags.FlagValues, model: Any, team: Team) -> tuple[Dataset, Dataset | None]:
-    options: dict[str, Any] = {} if isinstance(model, Classifier) else {"label_separator": "none"}
-    data = data_flags.read(values, need_labels=isinstance(model, LinearModel), team=team, **options)
-    if isinstance(model, Classifier):
-        options["classes"] = label_summary.count_labels(data.labels)
-        _log.info("\n".join(label_summary.describe(data.labels, options["classes"])))
-    if not values.test or team.rank:
-        return data, None
-    return data, data_flags.read(
-        values, values.test, labels_file=values.test_labels_file, **options
-    )
+def _read_test(values: flags.FlagValues, **options: Any) -> Dataset | None:
+    if not values.test:
+        return None
+    return data_flags.read(values, values.test, labels_file=values.test_labels_file, **options)
 
 
 def _print_tuning(table: list[dict[str, Any]]) -> None:

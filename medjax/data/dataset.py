@@ -47,3 +47,15 @@ class Dataset(NamedTuple):
     @property
     def texts(self) -> list[str] | None:
         return self.documents if isinstance(self.documents, list) else None
+
+    @property
+    def is_labelled(self) -> bool:
+        return any(label is not None for label in self.labels)
+
+    def subset(self, rows: Any) -> Dataset:
+        if isinstance(self.documents, WordCounts):
+            documents: Any = WordCounts(self.documents.counts[rows], self.documents.words)
+        else:
+            documents = [self.texts[row] for row in rows] if self.texts else self.documents[rows]
+        ids = self.ids and [self.ids[row] for row in rows]
+        return Dataset(documents, [self.labels[row] for row in rows], ids, self.source)

@@ -35,7 +35,10 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path, encoding: str | None = None) -> tuple[str, str]:
     """A file's text, with every line ending in \\n, and its encoding."""
-    content = read_bytes(path)
+    return decode(read_bytes(path), path, encoding)
+
+
+def decode(content: bytes, path: Path, encoding: str | None) -> tuple[str, str]:
     if encoding is None:
         matches = charset_normalizer.from_bytes(content, threshold=10, cp_isolation=_ENCODINGS)
         # Bytes are not valid UTF-8 by chance, however odd the text looks to the detector.

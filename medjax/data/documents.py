@@ -104,6 +104,28 @@ class Vocabulary:
     def name(self, column: int) -> str:
         return str(column) if self.words is None else self.words[column]
 
+    def extended(self, x: Any) -> Vocabulary:
+        """With the words of more documents added after its own."""
+        form, documents = _classify(x)
+        if self.words is None or form == "matrix":
+            everything = Vocabulary(self.words, np.ones_like(self.seen), self.tokenizer)
+            seen = self.seen | (_doc_frequencies(everything.count(documents).counts) > 0)
+            return Vocabulary(self.words, seen, self.tokenizer)
+        found = Vocabulary.learn(documents, self.tokenizer or Tokenizer(), min_df=1)[0].words or []
+        words = self.words + [word for word in found if word not in self._columns]
+        return Vocabulary(words, np.ones(len(words), bool), self.tokenizer)
+
+    def stream(self, x: Any) -> Stream | None:
+        """The tokens of `x` in order, stop words included; None for counts, which have no order."""
+        form, documents = ("named", x) if isinstance(x, Counted) else _classify(x)
+        if form == "texts" and self.tokenizer:
+            return Stream.of(map(self.tokenizer.split, documents))
+        return Stream.of(documents) if form == "tokens" else None
+
+    def column(self, word: str) -> int:
+        """-1 if it is unknown."""
+        return self._columns.get(word, -1)
+
     def find(self, word: str) -> int | None:
         """The column of a word as a user would type it, if training saw it."""
         if self.words is None:
@@ -123,7 +145,7 @@ class Vocabulary:
     def _match(self, found: WordCounts) -> Counted:
         if found.shape[1] != len(found.words):
             raise ValueError(f"{found.shape[1]:,} columns have {len(found.words):,} words")
-        columns = np.array([self._columns.get(word, -1) for word in found.words], np.int32)
+        columns = np.array([*map(self.column, found.words)], np.int32)
         return self._keep_known(as_counts(found.counts), columns, found.words)
 
     def _count_matrix(self, counts: sparse.csr_array) -> Counted:

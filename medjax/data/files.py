@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from medjax.data import count_files, grids, records
-from medjax.data.columns import to_dataset
+from medjax.data.columns import Table, to_dataset
 from medjax.data.dataset import Dataset, ReadOptions
 from medjax.data.decoding import read_bytes, read_lines, read_text
 from medjax.data.label_cells import read_labels
@@ -50,7 +50,7 @@ def read_dataset(
             data = _with_labels(data, options, classes)
         if not data.labels:
             raise ValueError("it holds no documents")
-        if need_labels and all(label is None for label in data.labels):
+        if need_labels and not data.is_labelled:
             raise ValueError("it has no labels; fill a column with them, or give --labels_file")
     except ValueError as error:
         message = str(error)
@@ -60,7 +60,19 @@ def read_dataset(
     return data
 
 
-def _format_of(path: Path) -> str:
+def read_table(kind: str, text: str, options: ReadOptions) -> Table:
+    return grids.read_delimited(text, options) if kind == "csv" else records.read_json(text)
+
+
+def read_any_table(path: Path, label_column: str) -> Table:
+    """A workbook or delimited file whose header names `label_column`."""
+    options = ReadOptions(label_column=label_column)
+    if format_of(path) == "xlsx":
+        return grids.read_workbook(read_bytes(path), options)
+    return grids.read_delimited(read_text(path)[0], options)
+
+
+def format_of(path: Path) -> str:
     name = path.name.lower().removesuffix(".gz")
     if name.startswith("docword."):
         return "uci"
@@ -74,7 +86,7 @@ def _read_file(
     path: Path, options: ReadOptions, need_labels: bool, classes: Collection[str] | None
 ) -> Dataset:
     path.stat()  # A missing file is the first thing to say.
-    kind = options.format or _format_of(path)
+    kind = options.format or format_of(path)
     if kind not in FORMATS:
         raise ValueError(f"the format must be one of {list(FORMATS)}; got {kind!r}")
     text, encoding = ("", "") if kind in _BINARY else read_text(path, options.encoding)
@@ -95,10 +107,8 @@ def _read_file(
         case "npz":
             matrix = count_files.read_npz(read_bytes(path), _words(path, options))
             return Dataset(matrix, [None] * matrix.shape[0], None, source)
-        case "csv":
-            table = grids.read_delimited(text, options)
-        case "jsonl":
-            table = records.read_json(text)
+        case "csv" | "jsonl":
+            table = read_table(kind, text, options)
         case "xlsx":
             table = grids.read_workbook(read_bytes(path), options)
         case _:

@@ -7,6 +7,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 import python_calamine
@@ -25,18 +26,28 @@ _QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
 
 def read_delimited(text: str, options: ReadOptions) -> Table:
     lines = text.split("\n")
+    with long_fields():
+        separator = separator_of(lines, options)
+        records = _unquoted_tsv(lines) if separator == "\t" else None
+        records = records or list(_parse(lines, separator, strict=True))
+    layout = "one column" if separator == _NO_SEPARATOR else f"separator {separator!r}"
+    return _to_table(records, options, (layout,))
+
+
+def separator_of(lines: list[str], options: ReadOptions) -> str:
     separator = {"tab": "\t", "\\t": "\t"}.get(options.separator or "", options.separator)
     if separator is not None and len(separator) != 1:
         raise ValueError(f"--separator must be one character, or tab; got {separator!r}")
+    return separator or _find_separator(lines, options)
+
+
+@contextmanager
+def long_fields() -> Iterator[None]:
     usual_limit = csv.field_size_limit(2**31 - 1)
     try:
-        separator = separator or _find_separator(lines, options)
-        records = _unquoted_tsv(lines) if separator == "\t" else None
-        records = records or list(_parse(lines, separator, strict=True))
+        yield
     finally:
         csv.field_size_limit(usual_limit)
-    layout = "one column" if separator == _NO_SEPARATOR else f"separator {separator!r}"
-    return _to_table(records, options, (layout,))
 
 
 def has_header(text: str, options: ReadOptions) -> bool:

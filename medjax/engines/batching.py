@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
@@ -24,18 +24,30 @@ def infer_proportions(
     topics: Topics, counts: sparse.csr_array, alpha: float, n_steps: int
 ) -> np.ndarray:
     """E[z̄], [documents, topics]. An empty document gets the prior's answer, 1/K."""
-    n_topics = topics.weights.shape[1]
-    proportions = np.empty((counts.shape[0], n_topics), np.float32)
+    expected = map_documents(
+        lambda batch: _expected_counts(topics, batch, alpha, n_steps), counts, len(topics.scales)
+    )
+    return normalised(expected)
+
+
+def normalised(weights: np.ndarray) -> np.ndarray:
+    """Make each row sum to 1, in place. A row of zeros gets equal shares."""
+    weights[~weights.any(axis=1)] = 1
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
+
+
+def map_documents(
+    function: Callable[[Batch], jax.Array], counts: sparse.csr_array, width: int
+) -> np.ndarray:
+    """[documents, width], from a compiled `function` that gives a row for each of a batch's."""
+    results = np.empty((counts.shape[0], width), np.float32)
     doc_tiles = np.maximum(-(-np.diff(counts.indptr) // _PAIRS), 1)
 
     def run(job: tuple[slice, int]) -> None:
         docs, n_tiles = job
         batch = _make_batch(counts, docs, doc_tiles[docs], n_tiles)
-        expected = np.asarray(_expected_counts(topics, batch, alpha, n_steps))
-        expected = expected[: docs.stop - docs.start]
-        totals = expected.sum(axis=1, keepdims=True)
-        proportions[docs] = 1 / n_topics
-        np.divide(expected, totals, out=proportions[docs], where=totals != 0)
+        results[docs] = np.asarray(function(batch))[: docs.stop - docs.start]
 
     jobs = list(_plan(doc_tiles))
     if len(jobs) == 1:
@@ -43,7 +55,7 @@ def infer_proportions(
     else:  # A batch is too small for XLA to thread, and JAX releases the interpreter lock.
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
             list(pool.map(run, jobs))
-    return proportions
+    return results
 
 
 def _plan(doc_tiles: np.ndarray) -> Iterator[tuple[slice, int]]:

@@ -10,7 +10,7 @@ and e estimates the document's topic counts.
 from __future__ import annotations
 
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import chex
 import jax
@@ -31,37 +31,45 @@ class Topics(NamedTuple):
 
     @classmethod
     def from_counts(cls, word_topic: np.ndarray | jax.Array, smoothing: float) -> Topics:
-        totals = np.asarray(word_topic).sum(axis=0, dtype=np.int64)
+        totals = np.asarray(word_topic).sum(axis=0, dtype=np.float64)
         scales = (1 / (totals + len(word_topic) * smoothing)).astype(np.float32)
         return cls(*jax.device_put((word_topic, np.float32(smoothing), scales)))
+
+    def rows(self, words: jax.Array) -> jax.Array:
+        return (take(self.weights, words).astype(jnp.float32) + self.smoothing) * self.scales
 
 
 class Batch(NamedTuple):
     """Whole documents as (word, count) pairs, in tiles that each belong to one document."""
 
-    words: ArrayLike  # [tiles, pairs]
-    counts: ArrayLike  # [tiles, pairs]; 0 in unused slots
-    docs: ArrayLike  # [tiles]; each below the number of tiles
+    words: Any  # [tiles, pairs]
+    counts: Any  # [tiles, pairs]; 0 in unused slots
+    docs: Any  # [tiles]; each below the number of tiles
 
 
 def expected_counts(
     topics: Topics, batch: Batch, alpha: ArrayLike, n_steps: ArrayLike
 ) -> jax.Array:
     """E[C_dk], [tiles, topics]; row d is document d, and unused rows are 0."""
-    words, counts, docs = map(jnp.asarray, batch)
-    chex.assert_equal_shape([words, counts])
-    chex.assert_shape(docs, words.shape[:1])
-    phi = (take(topics.weights, words).astype(jnp.float32) + topics.smoothing) * topics.scales
+    phi = topics.rows(batch.words)
 
     def em_step(_: int, expected: jax.Array) -> jax.Array:
-        weights = expected + alpha
-        # As batched matrix products, these two sums are five times slower in JAX 0.12.
-        fit = (phi * take(weights, docs)[:, None]).sum(axis=-1)
-        ratios = jnp.where(fit > 0, counts / fit, 0)
-        credit = reduce(jnp.add, (phi[:, i] * ratios[:, i, None] for i in range(words.shape[1])))
-        return weights * jnp.zeros_like(credit).at[docs].add(credit, mode="promise_in_bounds")
+        return assign(phi, batch, expected + alpha)[0]
 
-    return lax.fori_loop(0, n_steps, em_step, jnp.ones((len(docs), phi.shape[-1]), jnp.float32))
+    return lax.fori_loop(0, n_steps, em_step, jnp.ones((len(phi), phi.shape[-1]), jnp.float32))
+
+
+def assign(phi: jax.Array, batch: Batch, weights: jax.Array) -> tuple[jax.Array, ...]:
+    """Share out each pair's count; return e, and each pair's n_w / fit and fit = Σ_j t_j φ_jw."""
+    counts, docs = jnp.asarray(batch.counts), jnp.asarray(batch.docs)
+    chex.assert_shape(phi, (*counts.shape, weights.shape[1]))
+    chex.assert_shape(docs, counts.shape[:1])
+    # As batched matrix products, these two sums are five times slower in JAX 0.12.
+    fit = (phi * take(weights, docs)[:, None]).sum(axis=-1)
+    ratios = jnp.where(fit > 0, counts / fit, 0)
+    credit = reduce(jnp.add, (phi[:, i] * ratios[:, i, None] for i in range(counts.shape[1])))
+    credit = jnp.zeros_like(weights).at[docs].add(credit, mode="promise_in_bounds")
+    return weights * credit, ratios, fit
 
 
 def word_shares(

@@ -6,7 +6,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from medjax.estimators import lda, medlda, relatives  # noqa: F401  They fill the table.
+from medjax.estimators import (  # noqa: F401  They fill the table.
+    assessment,
+    correlated,
+    lda,
+    medlda,
+    mixtures,
+    online_lda,
+    relatives,
+    sparse,
+)
 from medjax.estimators.protocol import MODELS
 from medjax.storage import archive
 

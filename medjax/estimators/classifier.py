@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,9 +12,10 @@ from medjax.data.documents import Counted
 from medjax.data.labels import LabelCodec
 from medjax.estimators import refit
 from medjax.estimators.averaging import Pool
-from medjax.estimators.linear import SMALL_CORPUS, LinearModel
+from medjax.estimators.linear import LinearModel
 from medjax.estimators.preparation import TrainingSet
 from medjax.estimators.settings import Settings, setting
+from medjax.estimators.supervised import SMALL_CORPUS, SupervisedLDA
 from medjax.metrics.classification import Comparison
 from medjax.storage import parts
 from medjax.team import Team
@@ -22,33 +24,16 @@ _LOG_ODDS_AT_MARGIN = 4
 _MOST_TOPICS = 2000
 
 
-class Classifier(LinearModel):
+class LinearClassifier(LinearModel):
     """`y` is a sequence of labels, a sequence of label lists or a 0/1 matrix.
 
     `predict` answers in the same form.
     """
 
-    label_start: float | None = setting(
-        "The share of tokens that start in their class's topics.", low=0, high=1
-    )
+    if TYPE_CHECKING:  # Set by `fit`: the scale and shift from scores to log odds.
 
-    def defaults(self, data: TrainingSet) -> dict[str, Any]:
-        chosen = super().defaults(data) | {"label_start": 0}
-        if self.preset == "paper":
-            return chosen
-        n_classes = len(data.codec.classes)
-        chosen |= {
-            "n_topics": max(chosen["n_topics"], min(2 * n_classes, _MOST_TOPICS)),
-            # With few classes a word's evidence is weak, and a rare word's is mostly noise.
-            "beta": max(0.2 / max(n_classes, 2), 0.01),
-            # A class's topics start alike, and only the longer run has time to part them.
-            "label_start": 0.5 if data.n_tokens < SMALL_CORPUS else 0.3,
-        }
-        if data.codec.form == "single":
-            return chosen
-        # Labels that overlap, most of them rare, need more topics and a firmer start.
-        n_topics = max(chosen["n_topics"], min(round_up(4 * n_classes), _MOST_TOPICS))
-        return chosen | {"n_topics": n_topics, "n_iter": 40, "label_start": 0.7}
+        @cached_property
+        def calibration_(self) -> tuple[float, ...]: ...
 
     @property
     def classes_(self) -> np.ndarray:
@@ -108,20 +93,6 @@ class Classifier(LinearModel):
     def _learn_targets(self, y: Any, team: Team) -> tuple[LabelCodec, np.ndarray]:
         return LabelCodec.learn(y, team)
 
-    def _log_odds_scale(self, settings: Settings) -> float:
-        """What turns the regulariser's own scores into rough log odds."""
-        return _LOG_ODDS_AT_MARGIN / getattr(settings, "margin", _LOG_ODDS_AT_MARGIN)
-
-    def _adopt_classifier(self, data: TrainingSet, coef: np.ndarray, pool: Pool | None) -> None:
-        super()._adopt_classifier(data, coef, pool)
-        self.calibration_ = (self._log_odds_scale(data.settings), 0.0)  # scale and shift
-        if pool and data.settings.refit:
-            targets, proportions = refit.held_out_proportions(data, pool)
-            positive, exclusive = targets > 0, data.codec.is_exclusive
-            threshold = 0.0 if data.codec.form == "single" else refit.THRESHOLD
-            self.coef_ = refit.fit_logistic(proportions, positive, coef, exclusive) - threshold
-            self.calibration_ = (1.0, threshold)
-
     def _pack(self) -> tuple[dict[str, Any], parts.Arrays]:
         header, arrays = super()._pack()
         return header | {"calibration": self.calibration_}, arrays
@@ -147,3 +118,43 @@ class Classifier(LinearModel):
         tags.classifier_tags = ClassifierTags(multi_label=True, poor_score=True)
         tags.estimator_type = "classifier"
         return tags
+
+
+class Classifier(LinearClassifier, SupervisedLDA):
+    """A classifier that is LDA under a regulariser."""
+
+    label_start: float | None = setting(
+        "The share of tokens that start in their class's topics.", low=0, high=1
+    )
+
+    def defaults(self, data: TrainingSet) -> dict[str, Any]:
+        chosen = super().defaults(data) | {"label_start": 0}
+        if self.preset == "paper":
+            return chosen
+        n_classes = len(data.codec.classes)
+        chosen |= {
+            "n_topics": max(chosen["n_topics"], min(2 * n_classes, _MOST_TOPICS)),
+            # With few classes a word's evidence is weak, and a rare word's is mostly noise.
+            "beta": max(0.2 / max(n_classes, 2), 0.01),
+            # A class's topics start alike, and only the longer run has time to part them.
+            "label_start": 0.5 if data.n_tokens < SMALL_CORPUS else 0.3,
+        }
+        if data.codec.form == "single":
+            return chosen
+        # Labels that overlap, most of them rare, need more topics and a firmer start.
+        n_topics = max(chosen["n_topics"], min(round_up(4 * n_classes), _MOST_TOPICS))
+        return chosen | {"n_topics": n_topics, "n_iter": 40, "label_start": 0.7}
+
+    def _log_odds_scale(self, settings: Settings) -> float:
+        """What turns the regulariser's own scores into rough log odds."""
+        return _LOG_ODDS_AT_MARGIN / getattr(settings, "margin", _LOG_ODDS_AT_MARGIN)
+
+    def _adopt_classifier(self, data: TrainingSet, coef: np.ndarray, pool: Pool | None) -> None:
+        super()._adopt_classifier(data, coef, pool)
+        self.calibration_ = (self._log_odds_scale(data.settings), 0.0)
+        if pool and data.settings.refit:
+            targets, proportions = refit.held_out_proportions(data, pool)
+            positive, exclusive = targets > 0, data.codec.is_exclusive
+            threshold = 0.0 if data.codec.form == "single" else refit.THRESHOLD
+            self.coef_ = refit.fit_logistic(proportions, positive, coef, exclusive) - threshold
+            self.calibration_ = (1.0, threshold)

@@ -11,10 +11,12 @@ from scipy import sparse
 
 from medjax.data.dataset import WordCounts
 from medjax.data.documents import default_min_df
-from medjax.estimators.linear import REFIT_NEEDS, LinearModel
+from medjax.estimators.linear import LinearModel
 from medjax.estimators.preparation import TrainingSet
 from medjax.estimators.regressor import Regressor
 from medjax.estimators.splitting import split
+from medjax.estimators.supervised import REFIT_NEEDS, SupervisedLDA
+from medjax.metrics.proportions import svm_scores
 
 MIN_TEST_DOCS = 4
 
@@ -36,12 +38,14 @@ def score(model: LinearModel, data: TrainingSet, labels: list[Any]) -> dict[str,
         for rows in (train, test)
     )
     y_train, y_test = ([labels[row] for row in rows] for rows in (train, test))
-    changes: dict[str, Any] = {
-        "min_df": model.min_df or default_min_df(data.vocabulary.tokenizer, part.n_tokens),
-        "refit": model.refit if part.n_teachers >= REFIT_NEEDS else False,
-        "tune": False,
-        **{name: getattr(data.settings, name) for name in model.searched if data.tuning},
-    }
+    min_df = model.min_df or default_min_df(data.vocabulary.tokenizer, part.n_tokens)
+    changes: dict[str, Any] = {"min_df": min_df}
+    if isinstance(model, SupervisedLDA):
+        changes |= {name: getattr(data.settings, name) for name in model.searched if data.tuning}
+        changes |= {
+            "tune": False,
+            "refit": model.refit if part.n_teachers >= REFIT_NEEDS else False,
+        }
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The full data has given its own.
         copy = dataclasses.replace(model, **changes).fit(x_train, y_train)
@@ -62,7 +66,6 @@ def score(model: LinearModel, data: TrainingSet, labels: list[Any]) -> dict[str,
 def _baselines(data: TrainingSet, test: sparse.csr_array, regression: bool) -> dict[str, Any]:
     from sklearn.feature_extraction.text import TfidfTransformer  # Slow to import.
     from sklearn.linear_model import Ridge
-    from sklearn.svm import LinearSVC
 
     def narrow(matrix: sparse.csr_array) -> sparse.csr_matrix:  # LIBLINEAR takes int32 indices.
         return sparse.csr_matrix((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
@@ -73,10 +76,5 @@ def _baselines(data: TrainingSet, test: sparse.csr_array, regression: bool) -> d
     if regression:
         ridge = Ridge().fit(x_train, data.targets[:, 0]).predict(x_test)[:, None]
         return {"mean": constant * data.codec.spread, "tfidf_ridge": ridge * data.codec.spread}
-    columns = [
-        LinearSVC(dual=True, tol=0.1, random_state=0).fit(x_train, task).decision_function(x_test)
-        if task.min() < task.max()
-        else np.full(x_test.shape[0], task[0])
-        for task in data.targets.T
-    ]
-    return {"majority": constant, "tfidf_svm": np.column_stack(columns)}
+    svm = svm_scores(x_train, data.targets, x_test, dual=True, tol=0.1)
+    return {"majority": constant, "tfidf_svm": svm}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,8 +12,11 @@ from medjax.estimators.preparation import TrainingSet
 from medjax.estimators.regularized import RegularizedLDA
 from medjax.estimators.settings import setting
 from medjax.regularizers.knowledge import SeedWords, Sparsity
+from medjax.regularizers.learnt_priors import LearntPriors
 
 _WEIGHT = "The regulariser's weight; 0 gives LDA."
+# Where every λ is 1/K, a threshold just over that rejects next to nothing.
+_FLAT = {"epsilon": lambda s: 1.001 / s.n_topics}
 
 
 class LDA(RegularizedLDA):
@@ -21,15 +24,23 @@ class LDA(RegularizedLDA):
 
     name: ClassVar[str] = "lda"
 
+    learn_priors: bool = setting("Learn whichever of alpha and beta is not given.", False, bool)
+
     def defaults(self, data: TrainingSet) -> dict[str, Any]:
-        # Every λ is 1/K, and a threshold just over that rejects next to nothing.
-        return super().defaults(data) | {"epsilon": lambda s: 1.001 / s.n_topics}
+        return super().defaults(data) | _FLAT | {"learn_priors": False}
 
-    def regularizer(self, data: TrainingSet) -> Any:
-        return None
+    def regularizer(self, data: TrainingSet) -> LearntPriors | None:
+        s = data.settings
+        learnt = LearntPriors(s.alpha, s.beta, self.alpha is None, self.beta is None)
+        return learnt if s.learn_priors else None
+
+    def _publish_with(self, data: TrainingSet, word_topic: np.ndarray, own: Any) -> Self:
+        names = [name for name in ("alpha", "beta") if own and getattr(self, name) is None]
+        settings = data.settings._replace(**{name: float(getattr(own, name)) for name in names})
+        return self._publish(data._replace(settings=settings), word_topic)
 
 
-class SeededLDA(LDA):
+class SeededLDA(RegularizedLDA):
     """LDA whose first topics each grow from a list of words."""
 
     name: ClassVar[str] = "seeded_lda"
@@ -40,7 +51,7 @@ class SeededLDA(LDA):
     weight: float | None = setting(_WEIGHT, low=0, high=50)
 
     def defaults(self, data: TrainingSet) -> dict[str, Any]:
-        chosen = super().defaults(data)
+        chosen = super().defaults(data) | _FLAT
         return chosen | {"n_topics": max(chosen["n_topics"], len(self._lists()) + 1), "weight": 10}
 
     def regularizer(self, data: TrainingSet) -> SeedWords:

@@ -5,63 +5,23 @@ from __future__ import annotations
 import logging
 import warnings
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from medjax.corpus import round_up
+from medjax.data.documents import Counted
 from medjax.engines.inference import word_shares
-from medjax.estimators import tuning
-from medjax.estimators.averaging import Pool
 from medjax.estimators.explanation import Explanation
+from medjax.estimators.learner import Learner
 from medjax.estimators.preparation import TrainingSet
-from medjax.estimators.regularized import RegularizedLDA
-from medjax.estimators.settings import setting
 from medjax.storage import parts
-from medjax.storage.checkpoint import Checkpoint
 
-REFIT_NEEDS = 200  # labelled documents
-SMALL_CORPUS = 1_000_000  # tokens
-_SAMPLED_TOKENS = 2**27  # Samples are kept in memory, and a large corpus gains little from them.
 _ALARMING_TRAINED_SHARE = 0.5
 _log = logging.getLogger("medjax")
 
 
-class LinearModel(RegularizedLDA):
-    """The regulariser's state must have a `coef`. A label of None informs only the topics."""
-
-    refit: bool | None = setting("Refit the weights on held-out proportions.", kind=bool)
-    tune: bool = setting(
-        "Search the loss's weights on a validation split.", False, bool, recorded=False
-    )
-
-    # The fields of the regulariser that `tune` searches, with the multiples that it tries.
-    searched: ClassVar[dict[str, tuple[float, ...]]] = {}
-
-    def defaults(self, data: TrainingSet) -> dict[str, Any]:
-        """One rule for every corpus, chosen on validation splits of training data."""
-        plain = super().defaults(data) | {"n_iter": 50, "refit": False}
-        if self.preset == "paper":
-            return plain
-        return plain | {
-            "n_topics": max(min(round_up(data.n_tokens // 1000), 200), 10),
-            "n_iter": 40 if data.n_tokens < SMALL_CORPUS else 20,
-            "damp_counts": True,
-            "samples": lambda s: max(
-                min(12, 3 * s.n_iter // 5, _SAMPLED_TOKENS // data.n_tokens), 1
-            ),
-            "refit": data.n_teachers >= REFIT_NEEDS,
-            "inference_steps": 3,  # Further steps let a few rare words decide.
-        }
-
-    def prepare(self, x: Any, y: Any = None, checkpoint: Checkpoint | None = None) -> TrainingSet:
-        data = super().prepare(x, y, checkpoint)
-        if data.settings.refit and (usable := data.n_teachers) < REFIT_NEEDS:
-            raise ValueError(f"refit needs {REFIT_NEEDS} labelled documents; there are {usable}")
-        is_resuming = checkpoint and checkpoint.path.exists()
-        return tuning.search(self, data) if self.tune and not is_resuming else data
-
+class LinearModel(Learner):
     @property
     def class_weights_(self) -> np.ndarray:
         raise NotImplementedError
@@ -103,18 +63,23 @@ class LinearModel(RegularizedLDA):
         counted, (names, class_weights) = self.count(x), self._explained()
         if label is not None and label not in names:
             raise ValueError(f"{label!r} is not one of this model's classes_")
-        counts, topic_words = self.settings_.damped(counted.counts), self.top_words(8)
-        # Taking EM's last step here shows how each word is shared among the topics.
-        nearly = self._proportions(counted.counts, steps_short=1)
-        for doc, proportions in enumerate(self.transform(counted)):
+        topic_words, each = self.top_words(8), self.transform(counted)
+        for proportions, (columns, shares) in zip(each, self._word_shares(counted), strict=True):
             row = np.argmax(class_weights @ proportions) if label is None else names.index(label)
-            pairs = slice(counts.indptr[doc], counts.indptr[doc + 1])
-            columns, repeats = counts.indices[pairs], counts.data[pairs]
-            weights = nearly[doc] * repeats.sum() + self.settings_.alpha
-            values = word_shares(self.topics_, columns, repeats, weights) @ class_weights[row]
+            values = shares @ class_weights[row]
             order = np.argsort(-np.abs(values), kind="stable")
             words = [(self.vocabulary_.name(columns[i]), float(values[i])) for i in order]
             yield Explanation(names[row], words, [], proportions, class_weights[row], topic_words)
+
+    def _word_shares(self, counted: Counted) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each document's words, and their [words, topics] parts of its proportions."""
+        counts = self.settings_.damped(counted.counts)
+        # Taking EM's last step here shows how each word is shared among the topics.
+        for doc, nearly in enumerate(self._proportions(counted.counts, steps_short=1)):
+            pairs = slice(counts.indptr[doc], counts.indptr[doc + 1])
+            columns, repeats = counts.indices[pairs], counts.data[pairs]
+            weights = nearly * repeats.sum() + self.settings_.alpha
+            yield columns, word_shares(self.topics_, columns, repeats, weights)
 
     def _explained(self) -> tuple[list[Any], np.ndarray]:
         """The scores that `explain` chooses among: their names and their weights."""
@@ -123,12 +88,7 @@ class LinearModel(RegularizedLDA):
     def _compare(self, y: Any, scores: np.ndarray, counted: Any) -> Any:
         return self.labels_.compare(y, scores)
 
-    def _counts_characters(self) -> bool:
-        return self.preset == "auto"
-
-    def _adopt_classifier(self, data: TrainingSet, coef: np.ndarray, pool: Pool | None) -> None:
-        if len(coef) != data.targets.shape[1]:
-            raise TypeError("the regulariser's state needs a coef, with a row for each task")
+    def _set_weights(self, data: TrainingSet, coef: np.ndarray) -> None:
         self.labels_, self.coef_, self.tuning_ = data.codec, coef, data.tuning
         self.held_out_: dict[str, Any] | None = None
 

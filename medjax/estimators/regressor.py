@@ -9,12 +9,12 @@ import numpy as np
 from medjax.data.values import ValueCodec
 from medjax.estimators import refit
 from medjax.estimators.averaging import Pool
-from medjax.estimators.linear import LinearModel
 from medjax.estimators.preparation import TrainingSet
+from medjax.estimators.supervised import SupervisedLDA
 from medjax.team import Team
 
 
-class Regressor(LinearModel):
+class Regressor(SupervisedLDA):
     """`y` is a number for each document. Training sees it standardised; `coef_` is in its units."""
 
     def defaults(self, data: TrainingSet) -> dict[str, Any]:

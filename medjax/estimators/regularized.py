@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import logging
-import secrets
 from collections.abc import Sequence
 from typing import Any, Self
 
 import jax
 import numpy as np
 
-from medjax.corpus import Corpus, Schedule, check_table_sizes, round_up
-from medjax.data.documents import Vocabulary, row_hashes
+from medjax.corpus import Corpus, Schedule
 from medjax.estimators.averaging import Pool
+from medjax.estimators.learner import ALPHA, BETA, STEPS, Learner
 from medjax.estimators.preparation import TrainingSet
-from medjax.estimators.settings import Settings, plain, setting, specs
-from medjax.estimators.topic_model import SEEDS, TopicModel, warn_of_empty
+from medjax.estimators.settings import Settings, setting
 from medjax.models import lda
 from medjax.regularizers.base import Regularizer
 from medjax.storage.checkpoint import Checkpoint
@@ -24,17 +21,13 @@ from medjax.training import loop, memory
 from medjax.training.placement import Placement, choose_devices
 from medjax.training.run import Run, Sample
 
-_log = logging.getLogger("medjax")
+_SAMPLED_TOKENS = 2**27  # Samples are kept in memory, and a large corpus gains little from them.
 _FACTOR_ROUNDS = 32  # Tokens that move together overshoot a factor that depends on them all.
 _FACTOR_ROUND_TOKENS = 2**11
 
 
-class RegularizedLDA(TopicModel):
-    """The base of every model that is LDA and a regulariser; a subclass supplies `regularizer`.
-
-    `x` is a list of texts, a list of token lists or a documents x words count matrix. A setting
-    left at None takes the preset's value, and `settings_` holds them all as resolved.
-    """
+class RegularizedLDA(Learner):
+    """The base of every model that is LDA and a regulariser; a subclass supplies `regularizer`."""
 
     preset: str = setting(
         "auto suits the settings to the corpus; paper is the published algorithm alone.",
@@ -43,15 +36,13 @@ class RegularizedLDA(TopicModel):
         choices=("auto", "paper"),
         recorded=False,
     )
-    n_topics: int | None = setting("The number of topics, K.", kind=int)
-    n_iter: int | None = setting("The sweeps over the corpus.", kind=int)
-    alpha: float | None = setting("The prior on a document's topics.")
-    beta: float | None = setting("The prior on a topic's words.")
+    alpha: float | None = setting(ALPHA)
+    beta: float | None = setting(BETA)
     epsilon: float | None = setting("The rejection sampler's threshold.", low=0, high=np.inf)
     damp_counts: bool | None = setting("Count a word's n repeats as ceil(log2(1 + n)).", kind=bool)
     rounds: int | None = setting("The parts in which a document is resampled.", kind=int)
     samples: int | None = setting("The later iterations that are averaged.", kind=int)
-    inference_steps: int | None = setting("The EM steps on a new document.", kind=int)
+    inference_steps: int | None = setting(STEPS, kind=int)
     n_devices: int | None = setting("The devices to train on.", kind=int, recorded=False)
 
     def regularizer(self, data: TrainingSet) -> Regularizer:
@@ -59,67 +50,23 @@ class RegularizedLDA(TopicModel):
         raise NotImplementedError
 
     def defaults(self, data: TrainingSet) -> dict[str, Any]:
-        """Values for the settings left at None. One may be a function of those before it."""
-        suited = max(min(round_up(data.n_tokens // 1000), 100), 10)
-        return {
-            "n_topics": suited,
-            "n_iter": 100,
+        most = min(12, _SAMPLED_TOKENS // data.n_tokens)
+        return super().defaults(data) | {
             "alpha": lambda s: 10 / s.n_topics,
             "beta": 0.01,
             "epsilon": lambda s: 2 / s.n_topics,
             "damp_counts": False,
             "rounds": 0,  # until the regulariser's kind is known
-            "samples": 1,
+            "samples": 1
+            if self.preset == "paper"
+            else lambda s: max(min(most, 3 * s.n_iter // 5), 1),
             "inference_steps": 20,
         }
 
-    def fit(self, x: Any, y: Any = None, checkpoint: Checkpoint | None = None) -> Self:
-        """Learn the vocabulary and the model, replacing any earlier fit."""
-        return self.fit_prepared(self.prepare(x, y, checkpoint), checkpoint)
-
-    def prepare(self, x: Any, y: Any = None, checkpoint: Checkpoint | None = None) -> TrainingSet:
-        """The first half of `fit`: check and count the data, and resolve the settings.
-
-        Settings left at None are those of the `checkpoint`, if there is one, whatever today's
-        defaults are.
-        """
-        self.check_settings()
-        team = choose_devices(self.n_devices)[0]
-        if self.phrases and team.size > 1:
-            raise ValueError("phrases needs one process, since it counts every pair of words")
-        saved = checkpoint.saved_run(model=self.name, preset=self.preset) if checkpoint else {}
-        given = {name: plain(x) for name, x in self.get_params().items() if x is not None}
-        given = {"seed": team.gather_json(secrets.randbelow(SEEDS))[0]} | saved | given
-        codec, targets = self._learn_targets(y, team)
-        tokenizer = self._tokenizer(given.get("characters", self._counts_characters()))
-        vocabulary, counts = Vocabulary.learn(x, tokenizer, self.min_df, self.max_df, team)
-        n_docs = counts.shape[0]
-        targets = np.zeros((n_docs, 0), np.int8) if targets is None else targets
-        if n_docs != len(targets):
-            raise ValueError(f"x has {n_docs:,} documents but y has {len(targets):,} labels")
-        hashes, tuning = row_hashes(counts), saved.get("tuning")
-        data = TrainingSet(
-            vocabulary, counts, hashes, codec, targets, Settings(), tuning=tuning, team=team
-        )
-        if not data.n_tokens:
-            raise ValueError("every document is empty: there are no words to train on")
-        data = data._replace(settings=self._resolve(data, given))
-        team.agree("their model or its settings", [self.name, data.settings._asdict()])
-        check_table_sizes(n_docs, counts.shape[1], data.settings.n_topics, targets.shape[1])
-        data = self._scheduled(data, saved.get("block_tokens"))
-        if checkpoint:
-            checkpoint.saved_run(**self._identity(data))
-        needed = self.memory_needed(data)
-        memory.check(needed)
-        _log.info(
-            f"{data.n_tokens:,} tokens of {counts.shape[1]:,} words; {data.settings.n_topics} "
-            f"topics will take about {needed / 1e9:.1f} GB"
-        )
-        warn_of_empty(counts, "training ignores them")
-        return data
+    def team(self) -> Team:
+        return choose_devices(self.n_devices)[0]
 
     def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
-        """The second half of `fit`."""
         settings, (team, mesh) = data.settings, choose_devices(self.n_devices)
         identity = self._identity(data) if checkpoint else {}
         resuming = checkpoint and checkpoint.saved_run(**identity)
@@ -130,7 +77,7 @@ class RegularizedLDA(TopicModel):
             return self.regularizer(data.subset(rows).padded(n_docs))
 
         run = Run(placement, build, _hyper(settings), self._config(settings))
-        word_topic, history = run.train(
+        word_topic, own, history = run.train(
             settings.seed,
             settings.n_iter,
             settings.earlier_samples,
@@ -139,7 +86,7 @@ class RegularizedLDA(TopicModel):
             identity,
             order,
         )
-        return self._adopt(data, placement.host_corpus(), word_topic, history, run.samples)
+        return self._adopt(data, placement.host_corpus(), word_topic, own, history, run.samples)
 
     def core_arguments(
         self, data: TrainingSet
@@ -159,7 +106,9 @@ class RegularizedLDA(TopicModel):
     ) -> Self:
         """Become the model of a state that the core reached, averaged with `earlier` samples."""
         word_topic = np.asarray(state[0].counts.word_topic)
-        return self._adopt(data, corpus, word_topic, history, [*earlier, Sample.of(state)])
+        return self._adopt(
+            data, corpus, word_topic, state[1], history, [*earlier, Sample.of(state)]
+        )
 
     def memory_needed(self, data: TrainingSet) -> float:
         kept, n_tasks = data.settings.samples * data.settings.is_pooled, data.targets.shape[1]
@@ -171,6 +120,7 @@ class RegularizedLDA(TopicModel):
         data: TrainingSet,
         corpus: Corpus,
         word_topic: np.ndarray,
+        own: Any,
         history: loop.History,
         samples: list[Sample],
     ) -> Self:
@@ -179,58 +129,37 @@ class RegularizedLDA(TopicModel):
         self._adopt_classifier(data, pool.coef if pool else samples[0].coef, pool)
         word_topic = data.team.sum(pool.counts) if pool else word_topic[: data.counts.shape[1]]
         self.history_ = history
-        self.training_hashes_ = np.unique(data.team.concatenate(data.hashes))
-        self._set_topics(data.settings, data.vocabulary, word_topic)
-        return self
+        return self._publish_with(data, word_topic, own)
 
-    def _learn_targets(self, y: Any, team: Team) -> tuple[Any, np.ndarray | None]:
-        return None, None
+    def _publish_with(self, data: TrainingSet, word_topic: np.ndarray, own: Any) -> Self:
+        """A subclass may keep something of its regulariser's last state."""
+        return self._publish(data, word_topic)
 
     def _adopt_classifier(self, data: TrainingSet, coef: np.ndarray, pool: Pool | None) -> None:
         pass
 
-    def _counts_characters(self) -> bool:
-        return False
-
     def _config(self, settings: Settings) -> lda.Config:
         return lda.Config(settings.n_topics)
 
-    def _resolve(self, data: TrainingSet, given: dict[str, Any]) -> Settings:
-        recorded = {name: spec for name, spec in specs(self).items() if spec.recorded}
-        chosen = self.defaults(data) | {name: given[name] for name in recorded if name in given}
-        settings = self._settings_type()
-        for name, value in chosen.items():
-            value = value(settings) if callable(value) else value
-            setattr(settings, name, float(value) if recorded[name].kind is float else value)
-        if missing := recorded.keys() - chosen.keys():
-            raise ValueError(f"{self.name} needs {min(missing)} to be set")
-        if settings.samples > settings.n_iter:
-            raise ValueError(f"samples cannot be more than n_iter, {settings.n_iter}")
-        settings.epsilon = min(settings.epsilon, 1.0)  # λ never exceeds 1.
-        settings.seed = given.get("random_state", given["seed"])
-        return settings
-
-    def _scheduled(self, data: TrainingSet, block_tokens: int | None) -> TrainingSet:
+    def _completed(self, data: TrainingSet, saved: dict[str, Any]) -> TrainingSet:
         """Building the regulariser here also lets it refuse the data before any training."""
+        if data.settings.samples > data.settings.n_iter:
+            raise ValueError(f"samples cannot be more than n_iter, {data.settings.n_iter}")
+        block_tokens = saved.get("block_tokens")
         if hasattr(self.regularizer(data), "log_factor"):
             rounds = data.settings.rounds or _FACTOR_ROUNDS
             schedule = Schedule(block_tokens or rounds * widened(_FACTOR_ROUND_TOKENS), rounds, 1)
         else:
             schedule = Schedule(block_tokens, data.settings.rounds or Schedule().rounds)
-        settings = data.settings._replace(rounds=schedule.rounds)
+        epsilon = min(data.settings.epsilon, 1.0)  # λ never exceeds 1.
+        settings = data.settings._replace(rounds=schedule.rounds, epsilon=epsilon)
         return data._replace(settings=settings, schedule=schedule)
 
+    def _kind(self) -> dict[str, Any]:
+        return super()._kind() | {"preset": self.preset}
+
     def _identity(self, data: TrainingSet) -> dict[str, Any]:
-        """Equal for two fits only if they pass through the same states."""
-        return {
-            "model": self.name,
-            "preset": self.preset,
-            **data.digests(),
-            "block_tokens": data.schedule.block_size,
-            "characters": bool(data.vocabulary.pieces.size),
-            "tuning": data.tuning,
-            **data.settings._asdict(),
-        }
+        return super()._identity(data) | {"block_tokens": data.schedule.block_size}
 
 
 def _hyper(settings: Settings) -> lda.Hyper:

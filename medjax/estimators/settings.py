@@ -88,6 +88,8 @@ class Settings(SimpleNamespace):
     samples: int = 1  # These stand for the settings that a model lacks.
     refit: bool = False
     label_start: float = 0.0
+    damp_counts: bool = False
+    beta: float = 0.0
 
     def _asdict(self) -> dict[str, Any]:
         return dict(vars(self))

@@ -20,10 +20,12 @@ from medjax.engines.batching import infer_proportions
 from medjax.engines.inference import Topics
 from medjax.estimators.protocol import Estimator
 from medjax.estimators.settings import Settings, Spec, check, plain, setting, specs
+from medjax.metrics import coherence
 from medjax.metrics import topics as topic_metrics
 from medjax.storage import archive, parts
 
 SEEDS = 2**32
+_OWN = "own."  # Opens the name of an array that is particular to a model.
 _log = logging.getLogger("medjax")
 _ALARMING_UNSEEN_SHARE = 0.5
 
@@ -88,7 +90,7 @@ class TopicModel(Estimator):
 
     @property
     def word_topic_counts_(self) -> np.ndarray:
-        """C_kw summed over the samples, [words, topics], read-only."""
+        """C_kw, [words, topics], read-only: summed over any samples, or else expected counts."""
         return np.asarray(self.topics_.weights)
 
     @property
@@ -156,7 +158,7 @@ class TopicModel(Estimator):
         counted, top = self.count(x), self._top_columns(10, distinctive=False)
         return {
             "perplexity": self._perplexity(counted),
-            "npmi": topic_metrics.npmi(top, counted.counts),
+            "npmi": coherence.npmi(coherence.count(top, counted.counts)),
             "diversity": topic_metrics.diversity(top),
             "unseen_share": counted.unseen_share,
             "trained_on_share": float(self.trained_on(counted).mean()),
@@ -179,6 +181,7 @@ class TopicModel(Estimator):
         word_topic = parts.unpack_counts(arrays)
         vocabulary = parts.unpack_vocabulary(header["vocabulary"], word_topic, tokenizer)
         model.history_, model.training_hashes_ = header["history"], arrays["training_hashes"]
+        model.arrays_ = {k.removeprefix(_OWN): x for k, x in arrays.items() if k.startswith(_OWN)}
         model._set_topics(cls._settings_type(**header["settings"]), vocabulary, word_topic)
         model._unpack(header, arrays)
         return model
@@ -191,7 +194,8 @@ class TopicModel(Estimator):
             "history": self.history_,
             "vocabulary": parts.pack_vocabulary(self.vocabulary_),
         }
-        arrays = {"training_hashes": self.training_hashes_}
+        arrays = {f"{_OWN}{name}": array for name, array in self.arrays_.items()}
+        arrays["training_hashes"] = self.training_hashes_
         return header, arrays | parts.pack_counts(self.word_topic_counts_)
 
     def _unpack(self, header: dict[str, Any], arrays: parts.Arrays) -> None:
@@ -219,7 +223,11 @@ class TopicModel(Estimator):
         return infer_proportions(self.topics_, self.settings_.damped(counts), alpha, n_steps)
 
     def _perplexity(self, counted: Counted) -> float:
-        return topic_metrics.perplexity(self.topics_, counted.counts, self.settings_.alpha)
+        return topic_metrics.perplexity(self.topics_, counted.counts, self._mixtures)
+
+    def _mixtures(self, counts: sparse.csr_array) -> np.ndarray:
+        """θ, with which the rest of a document is predicted."""
+        return topic_metrics.dirichlet_mixtures(self.topics_, self.settings_.alpha, counts)
 
     def _whole_word_counts(self) -> np.ndarray:
         """Characters help to predict, but words are what can be read."""

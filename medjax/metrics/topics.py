@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
@@ -31,7 +33,9 @@ def rank_words(word_topic: np.ndarray, n: int, distinctive: bool) -> np.ndarray:
     return words[order][firsts[:, None] + np.arange(n)]
 
 
-def perplexity(topics: Topics, counts: sparse.csr_array, alpha: float) -> float:
+def perplexity(
+    topics: Topics, counts: sparse.csr_array, infer: Callable[[sparse.csr_array], np.ndarray]
+) -> float:
     """Document completion: fit each document to a random half of its tokens, score the rest.
 
     Documents of under two tokens are skipped; NaN if that leaves nothing. A uniform model scores V.
@@ -43,9 +47,7 @@ def perplexity(topics: Topics, counts: sparse.csr_array, alpha: float) -> float:
     if held.nnz == 0:
         return float("nan")
     seen.eliminate_zeros()
-    lengths = seen.sum(axis=1)[:, None].astype(np.float32)
-    theta = infer_proportions(topics, seen, alpha, _EM_STEPS) * lengths + np.float32(alpha)
-    theta *= np.asarray(topics.scales) / theta.sum(axis=1, keepdims=True)
+    theta = infer(seen) * np.asarray(topics.scales)
     weights = np.asarray(topics.weights)
     log_likelihood = 0.0
     chunk = max(_CHUNK_ENTRIES // theta.shape[1], 1)
@@ -57,22 +59,26 @@ def perplexity(topics: Topics, counts: sparse.csr_array, alpha: float) -> float:
     return float(np.exp(-log_likelihood / held.data.sum()))
 
 
-def npmi(top: np.ndarray, reference: sparse.csr_array) -> float:
-    """Mean NPMI of each topic's word pairs, over whole reference documents.
+def dirichlet_mixtures(topics: Topics, alpha: float, counts: sparse.csr_array) -> np.ndarray:
+    """The mean of θ under a symmetric prior."""
+    lengths = counts.sum(axis=1)[:, None].astype(np.float32)
+    theta = infer_proportions(topics, counts, alpha, _EM_STEPS) * lengths + np.float32(alpha)
+    return theta / theta.sum(axis=1, keepdims=True)
 
-    A pair that never meets scores -1, and one that is in every document 1. NaN with no pairs.
-    """
-    first, second = np.triu_indices(top.shape[1], 1)
-    if first.size == 0:
-        return float("nan")
-    present = sparse.csc_array(reference > 0, dtype=np.float64)
-    shares = np.stack([(present[:, words].T @ present[:, words]).toarray() for words in top])
-    shares /= reference.shape[0]
-    joint = shares[:, first, second]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        independent = shares[:, first, first] * shares[:, second, second]
-        scores = np.log(joint / independent) / -np.log(joint)
-    return float(np.select([joint == 0, joint == 1], [-1, 1], scores).mean())
+
+def sparsity(values: np.ndarray) -> float:
+    """The share that are within 1e-8 of 0."""
+    return float(np.mean(np.abs(values) <= 1e-8))
+
+
+def match(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pair two sets of topics one to one: each of the first's partner, and their cosine."""
+    from scipy.optimize import linear_sum_assignment  # Slow to import.
+
+    ours, theirs = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (first, second))
+    cosines = ours @ theirs.T
+    pairs = linear_sum_assignment(cosines, maximize=True)
+    return pairs[1], cosines[pairs]
 
 
 def diversity(top: np.ndarray) -> float:

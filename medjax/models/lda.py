@@ -133,8 +133,7 @@ def update_topics(
         corpus,
         _sampler(regularizer, state.regularizer, view, config),
         partial(doc_weights, state, corpus, regularizer),
-        hyper.alpha,
-        hyper.beta,
+        *_priors(state, regularizer, hyper),
         snug_epsilon if config.doc_epsilon else hyper.epsilon,
         regularizer.word_weights(state.regularizer, view) if weighs_words else None,
     )
@@ -148,6 +147,12 @@ def update_regularizer(
         return state, {}
     own, report = regularizer.update(key, state.regularizer, View(corpus, state.chain.counts))
     return State(state.chain, own), report
+
+
+def _priors(state: State, regularizer: Regularizer, hyper: Hyper) -> tuple[ArrayLike, ArrayLike]:
+    if hasattr(regularizer, "priors"):
+        return regularizer.priors(state.regularizer)
+    return hyper.alpha, hyper.beta
 
 
 def _sampler(regularizer: Regularizer, own: Any, view: View, config: Config) -> Sampler:

@@ -4,6 +4,7 @@ It is a NamedTuple of its data and its weights, which JAX traces, with some of t
 
     init(key, view) -> state
     update(key, state, view) -> (state, report)       after every sweep; a report names scalars
+    priors(state) -> (alpha, beta)                    in place of the fixed ones
 
     doc_weights(state, view, docs) -> [docs, topics]  rows that sum to 1
     word_weights(state, view) -> [words, topics]

@@ -7,6 +7,11 @@ const MATRIX_CLASSES = 30;
 const CURVES = {
   topics_per_doc: "Topics in a document (falls as the topics settle)",
   svm_dual: "The classifier's loss, as its dual objective",
+  clusters: "Topics in use",
+  moved: "The share of items that changed topic",
+  bound: "The evidence bound, for each token",
+  objective: "The objective, for each token",
+  sparsity: "The share of zeros",
   loss: "The loss on the labels, for each document",
   support_vectors_per_doc: "Labels inside the margin, for each document",
 };
@@ -64,7 +69,10 @@ function topicCard(number, open = false) {
   return html("article", { class: "card topic" },
     html("h3", {}, topicLink(number), " ", html("small", {}, `${percent(topic.share, 1)} of the text`,
       topic.favours.map((favoured) => [" · favours ", classLink(favoured)]))),
-    html("p", { dir: "auto" }, topic.words.join(" ") || "(empty)"), typical(topic.docs, open));
+    html("p", { dir: "auto" }, topic.words.join(" ") || "(empty)"),
+    topic.related.length > 0 && html("small", {}, "Goes with ",
+      commas(topic.related.map(([other, r]) => [topicLink(other), ` (${r.toFixed(2)})`]))),
+    typical(topic.docs, open));
 }
 
 function classCard(number, open = false) {
@@ -114,13 +122,16 @@ function confusion(place) {
 
 function curve(name) {
   const values = summary.history.map((iteration) => iteration[name]);
-  const top = values.reduce((a, b) => Math.max(a, b), 0) || 1;
-  const points = values.map((value, i) => `${70 + (420 * i) / Math.max(values.length - 1, 1)},${150 - (140 * value) / top}`);
+  const top = values.reduce((a, b) => Math.max(a, b), -Infinity);
+  const bottom = values.reduce((a, b) => Math.min(a, b), top < 0 ? top : 0);
+  const height = (value) => 150 - (140 * (value - bottom)) / (top - bottom || 1);
+  const points = values.map((value, i) => `${70 + (420 * i) / Math.max(values.length - 1, 1)},${height(value)}`);
+  const short = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
   const label = (x, y, text, anchor = "end") => svg("text", { x, y, "text-anchor": anchor }, text);
   return html("article", { class: "card" }, html("h3", {}, CURVES[name]),
     svg("svg", { viewBox: "0 0 500 175", role: "img" },
       svg("path", { d: "M70 10V150H490" }), svg("polyline", { points: points.join(" ") }),
-      label(64, 16, top.toLocaleString("en", { maximumSignificantDigits: 3 })), label(64, 152, "0"),
+      label(64, 16, short(top)), label(64, 152, short(bottom)),
       label(70, 168, "1", "middle"), label(490, 168, `iteration ${values.length}`)));
 }
 

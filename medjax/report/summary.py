@@ -9,13 +9,14 @@ import numpy as np
 from medjax.data.columns import cell_text
 from medjax.data.dataset import Dataset
 from medjax.data.documents import Counted
-from medjax.estimators.classifier import Classifier
+from medjax.estimators.classifier import LinearClassifier
 from medjax.estimators.linear import LinearModel
 from medjax.estimators.regressor import Regressor
 from medjax.metrics.classification import Comparison
 
 _EXCERPT = 600  # characters
 _SEARCHABLE_DOCS = 5000
+_RELATED = 3
 _TYPICAL, _DOUBTFUL, _MISTAKES_A_CELL, _CELLS = 3, 100, 25, 1000
 _MEASURES = {"accuracy": "accuracy", "micro_f1": "micro-F1", "r2": "R²"}
 _BASELINES = {
@@ -28,7 +29,7 @@ _BASELINES = {
 
 def class_names(model: Any) -> list[str]:
     """The rows of `class_weights_`; none for a model without labels."""
-    if isinstance(model, Classifier):
+    if isinstance(model, LinearClassifier):
         return [cell_text(label) for label in model.classes_.tolist()]
     return ["lower", "higher"] if isinstance(model, Regressor) else []
 
@@ -68,7 +69,7 @@ def summarise(model: Any, data: Dataset, title: str) -> dict[str, Any]:
     # A typical document has enough words to show it, and not just one that fits.
     substance = counted.known_words / (counted.known_words + 10)
     scored, classes = None, []
-    if isinstance(model, LinearModel) and any(label is not None for label in data.labels):
+    if isinstance(model, LinearModel) and data.is_labelled:
         scored = model.labels_.compare(data.labels, proportions @ model.coef_.T)
     comparison = scored if isinstance(scored, Comparison) else None
     if isinstance(model, LinearModel):
@@ -78,7 +79,7 @@ def summarise(model: Any, data: Dataset, title: str) -> dict[str, Any]:
     summary: dict[str, Any] = {
         "title": title,
         "notes": _notes(model, counted, scored),
-        "multi_label": isinstance(model, Classifier) and model.labels_.form != "single",
+        "multi_label": isinstance(model, LinearClassifier) and model.labels_.form != "single",
         "topics": _topics(model, proportions, substance),
         "classes": classes,
         "mistakes": [],
@@ -109,8 +110,10 @@ def _best(values: np.ndarray, n: int) -> list[int]:
 
 def _notes(model: Any, counted: Counted, comparison: Any) -> list[str]:
     n_docs, n_topics = counted.counts.shape[0], model.settings_.n_topics
-    classes = f"{len(model.classes_):,} classes, " if isinstance(model, Classifier) else ""
+    classes = f"{len(model.classes_):,} classes, " if isinstance(model, LinearClassifier) else ""
     notes = [f"{n_docs:,} documents, {classes}{n_topics:,} topics."]
+    if hasattr(model, "n_clusters_"):
+        notes[0] += f" Training left documents in {model.n_clusters_:,} of them."
     if comparison:
         measure, value = next(iter(comparison.scores().items()))
         low, high = comparison.interval()
@@ -124,11 +127,15 @@ def _notes(model: Any, counted: Counted, comparison: Any) -> list[str]:
 
 def _topics(model: Any, proportions: np.ndarray, substance: np.ndarray) -> list[dict[str, Any]]:
     sizes, favoured = model.word_topic_counts_.sum(axis=0), favourites(model)
+    related = np.zeros((len(sizes), 1))
+    if hasattr(model, "topic_correlation_"):
+        related = model.topic_correlation_ - 2 * np.eye(len(sizes))
     return [
         {
             "words": words,
             "share": float(sizes[topic] / sizes.sum()),
             "favours": favoured[topic],
+            "related": [(k, float(related[topic, k])) for k in _best(related[topic], _RELATED)],
             "docs": _best(proportions[:, topic] * substance, _TYPICAL) if words else [],
         }
         for topic, words in enumerate(model.top_words(15))
@@ -195,7 +202,7 @@ def _verdicts(model: Any, proportions: np.ndarray) -> list[dict[str, Any]]:
     if not isinstance(model, LinearModel):
         return [{}] * len(proportions)
     scores = proportions @ model.coef_.T
-    if not isinstance(model, Classifier):
+    if not isinstance(model, LinearClassifier):
         return [{"value": f"{value:.4g}"} for value in model.labels_.decode(scores)]
     return [
         {"predicted": np.flatnonzero(chosen).tolist(), "confidence": round(float(confidence), 3)}

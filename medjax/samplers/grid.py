@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from medjax.samplers import draws
-from medjax.samplers.indexing import stored
+from medjax.samplers.indexing import stored, take_cells
 
 _VECTOR = 16
 
@@ -64,6 +64,18 @@ def draw(
     terms = jnp.where(cells >= every_row * width, terms_at(cells), 0)
     row = stored(lambda: draws.pick(list(terms), fractions[1])[0])
     return index(row, column, width, size)
+
+
+def draw_rows(seed: jax.Array, weights: jax.Array) -> jax.Array:
+    """Draw a column of each row of `weights`."""
+    slots = jnp.arange(len(weights), dtype=jnp.int32)
+    return draw(
+        seed,
+        slots,
+        weights.shape[1],
+        lambda width: reduce(jnp.add, rows(weights, width)),
+        lambda columns: take_cells(weights, slots, columns),
+    )
 
 
 def count_true(mask: jax.Array) -> jax.Array:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import numpy as np
 
 from medjax.data.documents import Vocabulary
@@ -29,6 +30,22 @@ def unpack_counts(arrays: Arrays) -> np.ndarray:
     word_topic = np.zeros(arrays["counts_shape"], arrays["counts_values"].dtype)
     word_topic.reshape(-1)[arrays["counts_cells"]] = arrays["counts_values"]
     return word_topic
+
+
+def member(path: Any) -> str:
+    """The name in a checkpoint of the array at this path in a state."""
+    return "state." + jax.tree_util.keystr(path, simple=True, separator=".")
+
+
+def pack_state(state: Any) -> Arrays:
+    return {member(path): np.asarray(array) for path, array in jax.tree.leaves_with_path(state)}
+
+
+def unpack_state(arrays: Arrays, like: Any) -> Any:
+    try:
+        return jax.tree.map_with_path(lambda path, _: jax.device_put(arrays[member(path)]), like)
+    except KeyError as error:
+        raise ValueError(f"the checkpoint is damaged: it lacks {error}") from None
 
 
 def pack_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:

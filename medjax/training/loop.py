@@ -29,14 +29,16 @@ def train(
     progress: bool = False,
     resumed: tuple[Any, History] | None = None,
     after_step: Callable[[Any, History], None] = lambda *_: None,
+    jit: bool = True,
 ) -> tuple[Any, History]:
     """Return the last state, and what each iteration reported.
 
     `init` gets the key of iteration 0, and the steps those from 1 on. So a longer run passes
     through the states of a shorter one, and a `resumed` state and history go on as if unbroken.
-    `after_step` must not keep the state, whose memory the next step reuses.
+    `after_step` must not keep the state, whose memory the next step reuses. Without `jit`, the
+    two functions run on the host, and may feed compiled ones with data as they go.
     """
-    start, advance = _compiled(init, step)
+    start, advance = _compiled(init, step) if jit else _seeded(init, step)
     state, history = resumed or (None, [])
     bar = tqdm(
         None, "training", n_iter, initial=len(history), unit="iteration", disable=not progress
@@ -51,14 +53,19 @@ def train(
     return jax.block_until_ready(state), history
 
 
-@cache
-def _compiled(init: Callable[..., Any], step: Callable[..., Any]) -> tuple[Any, Any]:
+def _seeded(init: Callable[..., Any], step: Callable[..., Any]) -> tuple[Any, Any]:
     def start(seed: jax.Array, inputs: tuple[Any, ...], config: Any) -> Any:
         return init(key_for(seed, 0), *inputs, config)
 
     def advance(seed: jax.Array, iteration: int, state: Any, inputs: Any, config: Any) -> Any:
         return step(key_for(seed, iteration), state, *inputs, config)
 
+    return start, advance
+
+
+@cache
+def _compiled(init: Callable[..., Any], step: Callable[..., Any]) -> tuple[Any, Any]:
+    start, advance = _seeded(init, step)
     return (
         jax.jit(start, static_argnames="config"),
         jax.jit(advance, static_argnames="config", donate_argnames="state"),

@@ -30,6 +30,14 @@ def estimate(
     return _RUNTIME + pooled + each * (n_devices if jax.default_backend() == "cpu" else 1)
 
 
+def estimate_dense(counts: sparse.csr_array, n_topics: int, token_bytes: int = 40) -> float:
+    """The same for a model that keeps several tables of floats."""
+    n_docs, n_words = counts.shape
+    return (
+        _RUNTIME + token_bytes * float(counts.data.sum()) + n_topics * (16 * n_docs + 28 * n_words)
+    )
+
+
 def available() -> float:
     """The bytes of the accelerator, or else of the container or machine."""
     if limit := (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit"):

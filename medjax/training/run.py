@@ -14,11 +14,11 @@ from medjax.engines import gibbs
 from medjax.models import lda
 from medjax.regularizers.base import Regularizer, View
 from medjax.storage.checkpoint import Checkpoint, digest
+from medjax.storage.parts import Arrays, member
 from medjax.team import Shards
 from medjax.training import loop
 from medjax.training.placement import Placement, first, local, on_shards
 
-Arrays = dict[str, np.ndarray]
 _log = logging.getLogger("medjax")
 
 
@@ -67,8 +67,11 @@ class Run:
         checkpoint: Checkpoint | None,
         identity: dict[str, Any],
         order: np.ndarray,
-    ) -> tuple[np.ndarray, loop.History]:
-        """Return the last C_kw and the history. `samples` then ends with the last state's."""
+    ) -> tuple[np.ndarray, Any, loop.History]:
+        """Return the last C_kw, one shard's regulariser state and the history.
+
+        `samples` then ends with the last state's.
+        """
         team, mesh = self.placement.team, self.placement.mesh
         saved = checkpoint.read(identity) if checkpoint else None
         team.agree("their checkpoints, so give them one shared folder", saved and len(saved[1]))
@@ -91,7 +94,7 @@ class Run:
             init, step, self.inputs, self.config, seed, n_iter, progress, resumed, keep
         )
         self.samples.append(self._sample(state))
-        return first(state.chain.counts.word_topic), history
+        return first(state.chain.counts.word_topic), jax.tree.map(first, state.regularizer), history
 
     def _sample(self, state: lda.State) -> Sample:
         coef = getattr(state.regularizer, "coef", None)
@@ -111,7 +114,7 @@ class Run:
         for (path, array), by_doc in zip(
             jax.tree.leaves_with_path(state.regularizer), self._by_document(), strict=True
         ):
-            arrays[_member(path)] = self.placement.collect_docs(array) if by_doc else first(array)
+            arrays[member(path)] = self.placement.collect_docs(array) if by_doc else first(array)
         return arrays
 
     def _unpack(self, arrays: Arrays) -> lda.State:
@@ -127,9 +130,9 @@ class Run:
         shapes, structure = jax.tree.flatten_with_path(self._state_shapes(placement.corpus.n_docs))
         leaves = []
         for (path, wanted), by_doc in zip(shapes, self._by_document(), strict=True):
-            whole = arrays.get(_member(path))
+            whole = arrays.get(member(path))
             if whole is None or whole.shape[by_doc:] != wanted.shape[by_doc:]:
-                raise ValueError(f"the checkpoint is damaged: its {_member(path)} does not fit")
+                raise ValueError(f"the checkpoint is damaged: its {member(path)} does not fit")
             leaves.append(
                 placement.stack(placement.deal_docs(whole) if by_doc else [whole] * n_here)
             )
@@ -172,7 +175,3 @@ class Run:
 
 def _count(_: Any, topics: jax.Array, corpus: Corpus, config: lda.Config) -> gibbs.Chain:
     return gibbs.make_chain(topics, corpus, config.n_topics)
-
-
-def _member(path: Any) -> str:
-    return "state." + jax.tree_util.keystr(path, simple=True, separator=".")

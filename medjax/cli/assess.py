@@ -1,0 +1,55 @@
+"""Give every score of a saved model's topics: coherence, sparsity, purity and more."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from absl import flags
+
+from medjax.cli import common, data_flags
+from medjax.cli.evaluation import without_nan
+from medjax.data.documents import Vocabulary
+from medjax.data.vectors import read_vectors
+from medjax.estimators.assessment import assess
+from medjax.estimators.regressor import Regressor
+from medjax.metrics.coherence import MAX_WORDS
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    common.define_model_dir(values)
+    data_flags.define(values)
+    flags.DEFINE_string("reference", None, "A file to count coherence in, if not --data.", values)
+    flags.DEFINE_string("train", None, "A labelled file, for an SVM on the proportions.", values)
+    define_options(values)
+    flags.DEFINE_bool("json", False, "Print one JSON object.", values)
+
+
+def define_options(values: flags.FlagValues) -> None:
+    description = "The tokens of a window for NPMI; 0 is a document. By default 10 for text."
+    flags.DEFINE_integer("window", None, description, 0, None, values)
+    flags.DEFINE_integer("n_words", 10, "A topic's words for coherence.", 2, MAX_WORDS, values)
+    flags.DEFINE_string("vectors", None, "A GloVe or word2vec text file, for WESim.", values)
+
+
+def assessment_options(
+    values: flags.FlagValues, vocabulary: Callable[[], Vocabulary]
+) -> dict[str, Any]:
+    vectors = (
+        read_vectors(values.vectors, set(vocabulary().words or ())) if values.vectors else None
+    )
+    return {"window": values.window, "n_words": values.n_words, "vectors": vectors}
+
+
+def run(values: flags.FlagValues) -> None:
+    model, data = common.load_with_data(values)
+    options = assessment_options(values, lambda: model.vocabulary_)
+    if values.reference:
+        options["reference"] = data_flags.read(values, values.reference).documents
+    if values.train:
+        options["train"] = data_flags.read(values, values.train, need_labels=True)[:2]
+    labels = data.labels if data.is_labelled and not isinstance(model, Regressor) else None
+    scores = assess(model, data.documents, labels, **options)
+    lines = (f"{name:<20}{value:.4f}" for name, value in scores.items())
+    print(json.dumps(without_nan(scores)) if values.json else "\n".join(lines))

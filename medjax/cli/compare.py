@@ -1,0 +1,137 @@
+"""Train several models, or numbers of topics, on one file, and compare them."""
+
+from __future__ import annotations
+
+import importlib.util
+import itertools
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from absl import flags
+
+from medjax.cli import data_flags, model_flags
+from medjax.cli.assess import assessment_options, define_options
+from medjax.data.dataset import Dataset
+from medjax.estimators import MODELS
+from medjax.estimators.comparison import STABLE_COSINE, Entry, compare
+from medjax.estimators.lda import LDA
+from medjax.estimators.linear import LinearModel
+from medjax.estimators.regressor import Regressor
+from medjax.estimators.splitting import SHARE
+
+_MEASURES = {
+    "perplexity": ",.0f",
+    **dict.fromkeys(("npmi", "c_v", "wesim", "diversity", "nmi", "purity"), ".3f"),
+    **dict.fromkeys(("svm_accuracy", "svm_micro_f1", "accuracy", "micro_f1", "r2"), ".3f"),
+    "seconds": ".1f",
+}
+_log = logging.getLogger("medjax")
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    data_flags.define(values)
+    flags.DEFINE_string("test", None, "The file to score; by default a fifth of --data.", values)
+    flags.DEFINE_list("models", ["lda"], f"Some of {', '.join(model_flags.names())}.", values)
+    flags.DEFINE_list("n_topics", [], "The values of K; by default each model's own.", values)
+    flags.DEFINE_list("seeds", ["0"], "With several, also say which topics are stable.", values)
+    flags.DEFINE_string("plot", None, "A new .png, .svg or .pdf file for the plot.", values)
+    define_options(values)
+    model_flags.define_settings(values, leave_out={"n_topics"})
+
+
+def run(values: flags.FlagValues) -> None:
+    sizes, seeds = (_numbers(values, name) for name in ("n_topics", "seeds"))
+    models = _models(values, sizes)
+    if values.plot:
+        _check_plot(Path(values.plot))
+    regression = any(isinstance(model, Regressor) for model in models)
+    read: dict[str, Any] = {"label_separator": "none"} if regression else {}
+    data = data_flags.read(
+        values, need_labels=any(isinstance(m, LinearModel) for m in models), **read
+    )
+    parts = (data, data_flags.read(values, values.test, **read)) if values.test else _split(data)
+    train, test = ((part.documents, part.labels if part.is_labelled else None) for part in parts)
+    options = assessment_options(values, lambda: LDA().prepare(train[0]).vocabulary)
+    entries = []
+    for model in models:
+        _log.info("training %s", model)
+        entries.append(compare(model, train, test, seeds, classes=not regression, **options))
+    measures = [name for name in _MEASURES if any(np.isfinite(e.mean(name)) for e in entries)]
+    _print_table(entries, measures)
+    if values.plot:
+        _plot(entries, measures, values.plot)
+
+
+def _numbers(values: flags.FlagValues, name: str) -> list[int]:
+    if not all(map(str.isdecimal, texts := values[name].value)) or (name == "seeds" and not texts):
+        raise ValueError(f"--{name} must be whole numbers, such as 10,20; got {','.join(texts)!r}")
+    return list(dict.fromkeys(map(int, texts)))
+
+
+def _models(values: flags.FlagValues, sizes: list[int]) -> list[Any]:
+    """Each takes those of the settings that it has."""
+    given = {k: x for k, x in model_flags.given_settings(values).items() if k != "n_topics"}
+    models, unused = [], set(given)
+    for name, n_topics in itertools.product(values.models, sizes or [None]):
+        known = MODELS[name]().get_params() if name in MODELS else {}
+        unused -= known.keys()
+        own = {setting: value for setting, value in given.items() if setting in known}
+        models.append(model_flags.make_model(name, **own, n_topics=n_topics))
+    if unused:
+        raise ValueError(f"--{min(unused)} is not a setting of any of --models; drop it")
+    return models
+
+
+def _split(data: Dataset) -> tuple[Dataset, Dataset]:
+    """Copies of a text stay on one side."""
+    groups = np.arange(len(data.labels))
+    if data.texts:
+        numbers: dict[str, int] = {}
+        groups = np.array([numbers.setdefault(text, len(numbers)) for text in data.texts])
+    if (wanted := round(SHARE * (groups.max() + 1))) < 1:
+        raise ValueError("there are too few documents to hold any out; give --test")
+    held = np.random.default_rng(0).permutation(groups.max() + 1)[groups] < wanted
+    return data.subset(np.flatnonzero(~held)), data.subset(np.flatnonzero(held))
+
+
+def _print_table(entries: list[Entry], measures: list[str]) -> None:
+    rows = [["model", "topics", *measures]]
+    for entry in entries:
+        cells = [(entry.mean(name), _MEASURES[name]) for name in measures]
+        rows.append([entry.name, str(entry.n_topics)])
+        rows[-1] += [format(value, form) if np.isfinite(value) else "-" for value, form in cells]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *cells_of_row in rows:
+        print(name.ljust(widths[0]), *map(str.rjust, cells_of_row, widths[1:]), sep="  ")
+    for entry in entries:
+        if entry.stability is not None:
+            stable = np.flatnonzero(entry.stability >= STABLE_COSINE)
+            print(f"\n{entry.name}: {len(stable)} of {entry.n_topics} topics recur with every seed")
+            for topic in stable:
+                words = " ".join(entry.words[topic])
+                print(f"  topic {topic:<4}{entry.stability[topic]:.2f}  {words}")
+
+
+def _check_plot(path: Path) -> None:
+    if not importlib.util.find_spec("matplotlib"):
+        raise ValueError("--plot needs matplotlib; install medjax[plot]")
+    if path.suffix.lower() not in (".png", ".svg", ".pdf") or not path.parent.is_dir():
+        raise ValueError("--plot must be a .png, .svg or .pdf file in a folder that exists")
+    if path.exists():
+        raise ValueError(f"{path} exists; choose another --plot, or delete it")
+
+
+def _plot(entries: list[Entry], measures: list[str], path: str) -> None:
+    from matplotlib.figure import Figure
+
+    n_rows = -(-len(measures) // 4)
+    figure = Figure((13, 3 * n_rows + 0.5), layout="constrained")
+    for place, measure in enumerate(measures, 1):
+        axes = figure.add_subplot(n_rows, 4, place, title=measure, xlabel="topics")
+        for name in dict.fromkeys(entry.name for entry in entries):
+            points = sorted((e.n_topics, e.mean(measure)) for e in entries if e.name == name)
+            axes.plot(*zip(*points, strict=True), "o-", label=name)
+    figure.legend(handles=axes.lines, loc="outside upper center", ncols=6)
+    figure.savefig(path)

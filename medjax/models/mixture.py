@@ -1,0 +1,95 @@
+"""A mixture of multinomials over items: DMM if they are documents, and BTM if pairs of words.
+
+Yin and Wang (2014); Yan, Guo, Lan and Cheng (2013).
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jax.typing import ArrayLike
+from scipy import sparse
+
+from medjax.corpus import PADDING
+from medjax.engines import items as engine
+from medjax.engines.items import Chain, Items, Tallies, Tokens
+
+WINDOW = 15  # tokens
+
+
+class Config(NamedTuple):
+    n_topics: int
+    n_words: int
+
+
+class Hyper(NamedTuple):
+    alpha: ArrayLike
+    beta: ArrayLike
+    carried: Tallies | None = None  # what earlier slices add to the priors
+
+
+class Info(NamedTuple):
+    clusters: jax.Array  # the topics that hold an item
+    moved: jax.Array  # the share of items
+
+
+def init(key: jax.Array, items: Items, hyper: Hyper, config: Config) -> Chain:
+    return engine.random_chain(key, items, config.n_words, config.n_topics)
+
+
+def step(
+    key: jax.Array, chain: Chain, items: Items, hyper: Hyper, config: Config
+) -> tuple[Chain, Info]:
+    chain, moved = engine.sweep(key, chain, items, *hyper)
+    return chain, Info((chain.counts.items > 0).sum(), moved)
+
+
+def biterms(counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Each document's pairs of tokens, [pairs, 2], and the document of each.
+
+    Counts have no order, so a long document's window runs over a fixed shuffle of its tokens. A
+    document of one token gives that token, with PADDING.
+    """
+    tokens = Tokens.of(counts)
+    lengths = np.diff(tokens.indptr)
+    docs = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    mixed = tokens.words.astype(np.uint32) * np.uint32(0x9E3779B9)
+    mixed = (mixed + tokens.earlier.astype(np.uint32)) * np.uint32(0x85EBCA6B)
+    words = tokens.words[np.argsort(docs.astype(np.int64) << 32 | mixed, kind="stable")]
+    alone = np.flatnonzero(lengths[docs] == 1)
+    firsts, seconds = [alone], [np.full(len(alone), PADDING, np.int32)]
+    for gap in range(1, WINDOW):
+        firsts.append(np.flatnonzero(docs[gap:] == docs[: max(len(docs) - gap, 0)]))
+        seconds.append(words[firsts[-1] + gap])
+    first = np.concatenate(firsts)
+    return np.column_stack([words[first], np.concatenate(seconds)]), docs[first]
+
+
+def document_posterior(
+    word_topic: np.ndarray,
+    norms: np.ndarray,
+    sizes: np.ndarray,
+    beta: float,
+    counts: sparse.csr_array,
+) -> np.ndarray:
+    """DMM's p(k | d), from n_kw, n_k + Vβ and m_k + α. On the host, for the sake of float64."""
+    from scipy import special  # Slow to import.
+
+    tokens = Tokens.of(counts)
+    logs = np.log(word_topic[tokens.words] + (beta + tokens.earlier[:, None]))
+    each = np.arange(len(logs))
+    logs = sparse.csr_array((np.ones(len(each)), each, tokens.indptr)) @ logs if len(each) else 0
+    lengths, which = np.unique(np.diff(tokens.indptr), return_inverse=True)
+    logs = logs - (special.gammaln(norms + lengths[:, None]) - special.gammaln(norms))[which]
+    with np.errstate(divide="ignore"):
+        return special.softmax(logs + np.log(sizes), axis=1)
+
+
+def biterm_posterior(phi: np.ndarray, sizes: np.ndarray, counts: sparse.csr_array) -> np.ndarray:
+    """BTM's p(k | d) up to a factor: the sum of p(k | b), from [words, topics] φ and m_k + α."""
+    words, docs = biterms(counts)
+    weights = phi[words[:, 0]] * np.where(words[:, 1:] == PADDING, 1, phi[words[:, 1]]) * sizes
+    entries = (1 / weights.sum(axis=1), (docs, np.arange(len(docs))))
+    return sparse.csr_array(entries, shape=(counts.shape[0], len(docs))) @ weights
