@@ -43,10 +43,8 @@ def ours(data: Split, seed: int, model: str = "medlda", **settings: Any) -> dict
     scores = fitted.fit_prepared(prepared).evaluate(data.x_test, data.y_test)
     words = fitted.top_words(10, distinctive=False)
     top = [list(map(fitted.vocabulary_.find, row)) for row in words if len(row) == 10]
-    return scores | {
-        "npmi": coherence.npmi(coherence.count(np.array(top), prepared.counts)),
-        "topics_per_doc": fitted.history_[-1]["topics_per_doc"],
-    }
+    npmi = coherence.npmi(coherence.count(np.array(top), prepared.counts))
+    return fitted.history_[-1] | scores | {"npmi": npmi}
 
 
 def tfidf(data: Split, seed: int) -> dict[str, float]:
@@ -104,6 +102,10 @@ STUDIES = {
         _COUNTED[:1],
         _at_100("medlda", "crammer_singer", "logistic_lda", "gibbs_medlda", "slda", "disclda"),
     ),
+    "sparse": Study(
+        _COUNTED[:1],
+        _at_100("lda", "sage", "stc", "medstc"),
+    ),
     "regressors": Study(
         ("imdb",),
         _at_100("medlda_regressor", "gibbs_medlda_regressor", "slda_regressor")
@@ -126,6 +128,7 @@ _COLUMNS = {
     "diversity": ".2f",
     "perplexity": ",.0f",
     "topics_per_doc": ".1f",
+    "sparsity": ".3f",
     "seconds": ".1f",
 }
 

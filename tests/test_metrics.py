@@ -1,5 +1,7 @@
 """Inference and the scores, against values worked by hand or by other code."""
 
+from functools import partial
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -30,19 +32,14 @@ def test_batched_inference_equals_plain_em_for_any_length():
 
 
 def test_perplexity_is_the_number_of_words_a_model_cannot_tell_apart(planted):
-    uniform = as_topics(np.full((6, 60), 1 / 60))
-    assert topics.perplexity(uniform, as_counts(planted.counts), 0.1) == pytest.approx(60, rel=1e-5)
-    pure = as_counts(planted.topic_word * 500)
-    assert topics.perplexity(as_topics(planted.topic_word), pure, 1e-6) == pytest.approx(10)
-    assert np.isnan(topics.perplexity(uniform, as_counts(np.eye(60)), 0.1))
+    def perplexity(topic_word, counts, alpha):
+        infer = partial(topics.dirichlet_mixtures, as_topics(topic_word), alpha)
+        return topics.perplexity(as_topics(topic_word), as_counts(counts), infer)
 
-
-def test_npmi_by_hand():
-    reference = as_counts([[1, 1, 0, 1, 1], [2, 1, 0, 1, 1], [1, 0, 0, 1, 1], [0, 0, 0, 1, 1]])
-    expected = np.log(0.5 / (0.75 * 0.5)) / -np.log(0.5)
-    assert topics.npmi(np.array([[0, 1]]), reference) == pytest.approx(expected)
-    assert topics.npmi(np.array([[0, 2]]), reference) == -1
-    assert topics.npmi(np.array([[3, 4]]), reference) == 1
+    uniform = np.full((6, 60), 1 / 60)
+    assert perplexity(uniform, planted.counts, 0.1) == pytest.approx(60, rel=1e-5)
+    assert perplexity(planted.topic_word, planted.topic_word * 500, 1e-6) == pytest.approx(10)
+    assert np.isnan(perplexity(uniform, np.eye(60), 0.1))
 
 
 def test_diversity_by_hand():

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from medjax.data.counting import Stream
 from medjax.data.documents import Vocabulary
 from medjax.data.labels import LabelCodec
 from medjax.data.tokenizer import Tokenizer
@@ -110,18 +109,14 @@ def assess(
 
 
 def _coherence(model: Any, top: np.ndarray, reference: Any, window: int | None) -> dict[str, float]:
-    stream: Stream | None = model.vocabulary_.stream(reference)
-    if stream:
-        columns = np.array([*map(model.vocabulary_.column, stream.words)], np.int32)
-        source: Any = coherence.Sequences(columns[stream.tokens], stream.ends)
-    else:
-        source = model.count(reference).counts
+    ordered = model.sequences(reference)
+    source = ordered or model.count(reference).counts
     documents = coherence.count(top, source)
-    window = (10 if stream else 0) if window is None else window
+    window = (10 if ordered else 0) if window is None else window
     windows = coherence.count(top, source, window) if window else documents
     if absent := len(np.unique(top[np.diagonal(documents.counts, axis1=1, axis2=2) == 0])):
         _log.info("%d of the top words are not in the reference", absent)
     scores = {"npmi": coherence.npmi(windows), "pmi": coherence.pmi(windows)}
-    if stream:
+    if ordered:
         scores["c_v"] = coherence.c_v(coherence.count(top, source, coherence.C_V_WINDOW))
     return scores | {"umass": coherence.umass(documents)}

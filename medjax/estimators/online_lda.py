@@ -45,7 +45,7 @@ class OnlineLDA(Incremental):
             "inference_steps": 20,
             "local_steps": 5,  # More would settle the documents before the topics have formed.
             "batch_size": 256,
-            "offset": 4,
+            "offset": 2,
             "decay": 0.6,
         }
 

@@ -67,7 +67,7 @@ class STC(Learner):
     inference_steps: int | None = setting(STEPS, kind=int)
 
     def defaults(self, data: TrainingSet) -> dict[str, Any]:
-        penalties = {"tie": 1, "word_penalty": 0.1, "doc_penalty": 0, "doc_ridge": 1}
+        penalties = {"tie": 1, "word_penalty": 0.03, "doc_penalty": 0, "doc_ridge": 1}
         return super().defaults(data) | penalties | {"n_iter": 20, "inference_steps": 10}
 
     def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
@@ -120,9 +120,10 @@ class MedSTC(LinearClassifier, STC):
         n_topics = max(chosen["n_topics"], min(2 * len(data.codec.classes), 2000))
         return chosen | {
             "n_topics": n_topics,
-            "n_iter": 10,
-            "c": 0.25,
-            "margin": 100,
+            "n_iter": 5,
+            "word_penalty": 0.02,
+            "c": 8,
+            "margin": 50,
             "label_start": 1,
         }
 

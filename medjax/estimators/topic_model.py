@@ -124,6 +124,13 @@ class TopicModel(Estimator):
         warn_of_empty(counted.counts, "they get equal shares of every topic")
         return counted
 
+    def sequences(self, x: Any) -> coherence.Sequences | None:
+        """The tokens of `x` in order, for `metrics.coherence`; None for counts."""
+        if not (stream := self.vocabulary_.stream(x)):
+            return None
+        columns = np.array([*map(self.vocabulary_.column, stream.words)], np.int32)
+        return coherence.Sequences(columns[stream.tokens], stream.ends)
+
     def trained_on(self, x: Any) -> np.ndarray:
         """Whether each document has exactly the known words of one that was in training."""
         hashes = row_hashes(self.count(x).counts)

@@ -23,6 +23,7 @@ from medjax.engines.variational import Batches
 from medjax.samplers.indexing import stored, take
 
 FLOOR = 1e-3  # added to u
+_LONGEST_PULL = 15  # times 1 / √γ, which is about how far a word's code is from its document's
 _ROUNDS = 2  # of word and document codes, in an iteration
 _ROOT_STEPS, _DICTIONARY_STEPS, _SVM_PASSES = 3, 10, 3
 
@@ -173,10 +174,14 @@ def _document_codes(
         jax.ops.segment_sum(x, batch.docs, n_rows)
         for x in (words.sum(axis=1), jnp.count_nonzero(batch.counts, axis=1)[:, None])
     )
-    push = 2 * hyper.tie * sums - hyper.doc_penalty + (0 if pull is None else pull)
-    return jnp.where(
-        sizes > 0, jnp.maximum(push, 0) / (2 * (hyper.tie * sizes + hyper.doc_ridge)), 0
-    )
+    stiffness = 2 * (hyper.tie * jnp.maximum(sizes, 1) + hyper.doc_ridge)
+    codes = (2 * hyper.tie * sums - hyper.doc_penalty) / stiffness
+    if (
+        pull is not None
+    ):  # It is the hinge's slope only nearby, and a short document would run away.
+        size = jnp.sqrt(hyper.tie * (pull**2).sum(axis=1, keepdims=True))
+        codes += pull / jnp.maximum(stiffness, size / _LONGEST_PULL)
+    return jnp.where(sizes > 0, jnp.maximum(codes, 0), 0)
 
 
 def _dictionary(old: jax.Array, credit: jax.Array, use: jax.Array) -> jax.Array:
@@ -192,6 +197,12 @@ def _dictionary(old: jax.Array, credit: jax.Array, use: jax.Array) -> jax.Array:
         total, slope = phi.sum(axis=0), jnp.where(held, phi * (phi / credit), 0).sum(axis=0)
         return shift + total * (total - 1) / jnp.maximum(slope, 1e-30)
 
-    start = jnp.where(held, credit - use, -1e30).max(axis=0)
-    new = shares(lax.fori_loop(0, _DICTIONARY_STEPS, newton_step, start))
-    return jnp.where(held.any(axis=0), new / new.sum(axis=0), old)
+    start = jnp.where(held, credit - use, -1e9).max(axis=0)
+    shift = lax.fori_loop(0, _DICTIONARY_STEPS, newton_step, start)
+    # Weight costs nothing on a word whose codes lack the topic, so what is spare stays on those.
+    idle = jnp.where(held, 0, old)
+    has_idle = idle.sum(axis=0) > 1e-20
+    new = shares(jnp.where(has_idle, jnp.maximum(shift, 0), shift))
+    spare = jnp.where(has_idle & (shift < 0), jnp.maximum(1 - new.sum(axis=0), 0), 0)
+    new += idle * (spare / jnp.maximum(idle.sum(axis=0), 1e-20))
+    return new / new.sum(axis=0)

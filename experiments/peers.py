@@ -1,0 +1,165 @@
+"""Time the models without labels beside other libraries, in one process, and print a table.
+
+python -m experiments.peers --corpora=FOLDER --studies=dmm,btm
+
+Everyone is given the same tokens and every core. Our time is a warm `fit` from counts; a peer's
+leaves out loading its documents. Quality is always measured by medjax, on the bare topics.
+"""
+
+from __future__ import annotations
+
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from absl import flags
+from scipy import sparse
+
+import medjax
+from experiments import command, corpora, rivals, tables
+from experiments.corpora import Split
+from medjax.data.files import read_dataset
+from medjax.metrics import coherence, proportions
+
+Rows = Iterator[list[str]]
+_LADDER = (10, 14, 20, 28, 40, 56, 80, 112, 160, 224)
+
+
+def lda(folder: Path, corpus: str, n_topics: int, peers: tuple[str, ...]) -> Rows:
+    data = corpora.count_text(folder / corpus)
+    runs = {name: partial(rivals.LDA[name], data.x_train, n_topics, 100) for name in peers}
+    yield from _race(f"LDA, {corpus}, K = {n_topics}", data, medjax.LDA(n_topics=n_topics), runs)
+
+
+def online_lda(folder: Path) -> Rows:
+    data = corpora.count_text(folder / "20newsgroups")
+    runs = {name: partial(run, data.x_train, 50, 3) for name, run in rivals.ONLINE_LDA.items()}
+    yield from _race("Online LDA, K = 50", data, medjax.OnlineLDA(n_topics=50), runs, (3, 5, 8, 12))
+
+
+def ctm(folder: Path) -> Rows:
+    data = corpora.count_text(folder / "20newsgroups")
+    runs = {name: partial(run, data.x_train, 20) for name, run in rivals.CTM.items()}
+    yield from _race("Correlated, K = 20", data, medjax.CorrelatedTopicModel(n_topics=20), runs)
+
+
+def btm(folder: Path) -> Rows:
+    texts = [read_dataset(folder / f"search_snippets/{x}.jsonl.gz")[0] for x in ("train", "test")]
+    prepared = medjax.BTM().prepare([text.split() for text in texts[0]])
+    test = prepared.vocabulary.count([text.split() for text in texts[1]]).counts
+    data = Split(prepared.counts, np.empty(0), test, np.empty(0))
+    runs = {name: partial(run, data.x_train, 20, 100) for name, run in rivals.BTM.items()}
+    yield from _race("BTM, K = 20", data, medjax.BTM(n_topics=20), runs, (100,))
+
+
+def dmm(folder: Path, corpus: str, n_topics: int) -> Rows:
+    texts, labels, *_ = read_dataset(folder / corpus / "all.jsonl.gz")
+    counts = medjax.DMM().prepare([text.split() for text in texts]).counts
+
+    def ours(seed: int) -> tuple[float, np.ndarray]:
+        model = medjax.DMM(n_topics=n_topics, random_state=seed)
+        return _warm_seconds(model, counts), model.transform(counts)
+
+    def nmi(runs: list[tuple[float, np.ndarray]]) -> tuple[float, str]:
+        scores = [proportions.clustering(shares, labels)["nmi"] for _, shares in runs]
+        return float(np.median([seconds for seconds, _ in runs])), f"NMI {np.mean(scores):.3f}"
+
+    theirs = nmi([rivals.topica_dmm(counts, n_topics, seed) for seed in range(3)])
+    yield _row(f"DMM, {corpus}", "topica", *theirs, *nmi(list(map(ours, range(3)))))
+
+
+def coherences(folder: Path) -> Rows:
+    data = corpora.count_text(folder / "20newsgroups")
+    top = np.argsort(-medjax.LDA(n_topics=50, n_iter=30).fit(data.x_train).topic_word_)[:, :10]
+    rng = np.random.default_rng(0)
+    texts = [rng.permutation(doc).tolist() for doc in rivals.tokens(data.x_train)]
+    model = medjax.from_topic_word(
+        np.ones((1, data.x_train.shape[1])), list(map(str, range(data.x_train.shape[1])))
+    )
+    for name, window, score in (("c_npmi", 10, coherence.npmi), ("c_v", 110, coherence.c_v)):
+        start = time.perf_counter()
+        value = score(coherence.count(top, model.sequences(texts), window))
+        ours = time.perf_counter() - start, f"{value:.3f}"
+        for peer, run in rivals.COHERENCE.items():
+            seconds, value = run(texts, top.astype(str).tolist(), name, window)
+            yield _row(f"{name}, 50 topics", peer, seconds, f"{value:.3f}", *ours)
+
+
+_BOTH = ("tomotopy", "topica")
+STUDIES: dict[str, Callable[[Path], Rows]] = {
+    **{
+        f"lda_{k}": partial(lda, corpus="20newsgroups", n_topics=k, peers=_BOTH[:1])
+        for k in (20, 50)
+    },
+    **{
+        f"lda_{k}": partial(lda, corpus="20newsgroups", n_topics=k, peers=_BOTH)
+        for k in (200, 1000)
+    },
+    # At K = 1000 tomotopy takes several times as long as topica.
+    "arxiv_200": partial(lda, corpus="arxiv", n_topics=200, peers=_BOTH),
+    "arxiv_1000": partial(lda, corpus="arxiv", n_topics=1000, peers=_BOTH[1:]),
+    "online_lda": online_lda,
+    "tweet": partial(dmm, corpus="tweet", n_topics=200),
+    "googlenews": partial(dmm, corpus="googlenews_titles", n_topics=300),
+    "btm": btm,
+    "ctm": ctm,
+    "coherence": coherences,
+}
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("corpora", None, "Holds a folder for each corpus.", values, required=True)
+    flags.DEFINE_list("studies", list(STUDIES), "The studies to run.", values)
+
+
+def run(values: flags.FlagValues) -> None:
+    if unknown := set(values.studies) - STUDIES.keys():
+        raise ValueError(f"unknown studies {sorted(unknown)}; choose from {', '.join(STUDIES)}")
+    print(tables.markdown([["", "peer", "its s", "its quality", "our s", "ours", "ratio"]]))
+    with warnings.catch_warnings(action="ignore"):
+        for name in values.studies:
+            for row in STUDIES[name](Path(values.corpora)):
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+def _race(
+    title: str, data: Split, model: Any, peers: dict[str, Callable], ladder: Any = _LADDER
+) -> Rows:
+    """Against each peer, our shortest run of `ladder` that reaches its perplexity, or the last."""
+
+    def perplexity(topic_word: np.ndarray) -> float:
+        return float(np.exp(-medjax.from_topic_word(topic_word).score(data.x_test)))
+
+    model.set_params(n_iter=2).fit(data.x_train)
+    tried: dict[int, tuple[float, float]] = {}
+    for peer, fit in peers.items():
+        seconds, topic_word = fit()
+        theirs = perplexity(topic_word)
+        for n_iter in ladder:
+            if n_iter not in tried:
+                start = time.perf_counter()
+                model.set_params(n_iter=n_iter).fit(data.x_train)
+                tried[n_iter] = time.perf_counter() - start, perplexity(model.topic_word_)
+            if tried[n_iter][1] <= theirs:
+                break
+        ours = tried[n_iter][0], f"{tried[n_iter][1]:,.0f} in {n_iter} passes"
+        yield _row(title, peer, seconds, f"{theirs:,.0f}", *ours)
+
+
+def _warm_seconds(model: Any, counts: sparse.csr_array) -> float:
+    model.fit(counts)
+    start = time.perf_counter()
+    model.fit(counts)
+    return time.perf_counter() - start
+
+
+def _row(title: str, peer: str, theirs: float, quality: str, ours: float, own: str) -> list[str]:
+    return [title, peer, f"{theirs:.3g}", quality, f"{ours:.3g}", own, f"{theirs / ours:.1f}×"]
+
+
+if __name__ == "__main__":
+    command.main(define_flags, run)

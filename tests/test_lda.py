@@ -1,0 +1,93 @@
+"""LDA with fixed or learnt priors, and the correlated topic model."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+
+import medjax
+from medjax.data.dataset import Dataset
+from medjax.duals.features import Features
+from medjax.metrics.topics import match
+from medjax.regularizers import correlated, learnt_priors
+from medjax.report.summary import summarise
+from medjax.samplers import draws
+from medjax.team import Shards
+
+RNG = np.random.default_rng(0)
+BARS = np.vstack([np.kron(np.eye(5), np.ones(5)), np.kron(np.ones(5), np.eye(5))]) / 5
+BAR_COUNTS = RNG.multinomial(100, RNG.dirichlet([0.3] * 10, 500) @ BARS)
+
+
+def test_it_finds_the_bars_and_learns_their_prior():
+    model = medjax.LDA(n_topics=10, n_iter=300, learn_priors=True, beta=0.02).fit(BAR_COUNTS)
+    assert match(BARS, model.topic_word_)[1].min() > 0.9
+    assert (model.settings_.alpha, model.settings_.beta) == (pytest.approx(0.3, abs=0.05), 0.02)
+
+
+def test_one_topic_is_the_smoothed_unigram():
+    weights = BAR_COUNTS.sum(axis=0) + 3
+    topic_word = medjax.LDA(n_topics=1, n_iter=2, beta=3).fit(BAR_COUNTS).topic_word_
+    np.testing.assert_allclose(topic_word[0], weights / weights.sum())
+
+
+def test_the_fixed_point_is_the_likeliest_prior():
+    counts = RNG.multinomial(40, RNG.dirichlet([0.7] * 6, 300))
+
+    def loss(prior):
+        return -stats.dirichlet_multinomial.logpmf(counts, [prior] * 6, 40).sum()
+
+    found = learnt_priors.fixed_point(0.1, counts, counts.sum(axis=1), 6, Shards(), n_steps=300)
+    assert found == pytest.approx(optimize.minimize_scalar(loss, bounds=(0.01, 9)).x, rel=1e-3)
+
+
+def test_a_documents_logits_match_quadrature():
+    mean, covariance = np.array([0.5, -0.5]), np.array([[1.0, 0.6], [0.6, 2.0]])
+    counts, docs = jnp.tile(jnp.array([1.0, 4.0]), (20_000, 1)), jnp.arange(20_000)
+    start = correlated.State(0 * counts, *map(jnp.array, (mean, np.linalg.inv(covariance))), 0, 0)
+
+    def sweep(state, seed):
+        return state._replace(logits=correlated.draw_logits(seed, state, counts, docs)), None
+
+    logits = jax.lax.scan(sweep, start, draws.make_seeds(jax.random.key(0), 30))[0].logits
+    grid = np.stack(np.meshgrid(*[np.linspace(-8, 8, 300)] * 2), axis=-1).reshape(-1, 2)
+    logs = stats.multivariate_normal(mean, covariance).logpdf(grid)
+    weights = special.softmax(logs + special.log_softmax(grid, axis=1) @ [1, 4])
+    np.testing.assert_allclose(logits.mean(axis=0), weights @ grid, atol=0.03)
+    np.testing.assert_allclose(np.cov(logits.T), np.cov(grid.T, aweights=weights), atol=0.04)
+
+
+def test_sweeps_between_redraws_of_the_data_keep_the_prior():
+    """Geweke's test: Σ⁻¹ stays Wishart, and μ normal given it."""
+
+    def sweep(state, key):
+        data_key, logits_key, prior_key = jax.random.split(key, 3)
+        counts = jax.nn.one_hot(jax.random.categorical(data_key, state.logits, shape=(3, 4)), 2)
+        seed = draws.make_seeds(logits_key, 1)[0]
+        logits = correlated.draw_logits(seed, state, counts.sum(axis=0), jnp.arange(4))
+        prior = correlated.draw_prior(prior_key, Features(logits, jnp.ones(4, bool)))
+        return correlated.State(logits, *prior, 0), prior[:2]
+
+    start = correlated.State(jnp.zeros((4, 2)), jnp.zeros(2), jnp.eye(2), jnp.eye(2), 0)
+    samples = jax.lax.scan(sweep, start, jax.random.split(jax.random.key(0), 60_000))[1]
+    means, precisions = (np.asarray(part)[100::60] for part in samples)
+    assert stats.kstest(precisions[:, 0, 0], stats.chi2(4).cdf).pvalue > 1e-4
+    distances = np.einsum("ni,nij,nj->n", means, precisions, means)
+    assert stats.kstest(distances, stats.chi2(2).cdf).pvalue > 1e-4
+
+
+def test_planted_correlations_have_their_signs_and_reach_the_report():
+    topic_word = np.kron(np.eye(4), np.full(8, 1 / 8))
+    covariance = 3 * np.kron(np.eye(2), [[1, 0.7], [0.7, 1]])
+    theta = special.softmax(RNG.multivariate_normal(np.zeros(4), covariance, 1000), axis=1)
+    counts = RNG.multinomial(80, theta @ topic_word)
+    model = medjax.CorrelatedTopicModel(n_topics=4, n_iter=300, alpha=0.5).fit(counts)
+    order, cosines = match(topic_word, model.topic_word_)
+    assert cosines.min() > 0.9
+    np.testing.assert_array_equal(
+        model.topic_correlation_[np.ix_(order, order)] > 0, covariance > 0
+    )
+    assert np.abs(model.transform(counts)[:, order] - theta).mean() < 0.04
+    topics = summarise(model, Dataset(model.count(counts).counts, [None] * 1000), "")["topics"]
+    assert [other for other, _ in topics[order[0]]["related"]] == [order[1]]
