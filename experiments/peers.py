@@ -53,7 +53,7 @@ def btm(folder: Path) -> Rows:
     test = prepared.vocabulary.count([text.split() for text in texts[1]]).counts
     data = Split(prepared.counts, np.empty(0), test, np.empty(0))
     runs = {name: partial(run, data.x_train, 20, 100) for name, run in rivals.BTM.items()}
-    yield from _race("BTM, K = 20", data, medjax.BTM(n_topics=20), runs, (100,))
+    yield from _race("BTM, K = 20", data, medjax.BTM(n_topics=20), runs, (100, 140))
 
 
 def dmm(folder: Path, corpus: str, n_topics: int) -> Rows:
@@ -80,6 +80,7 @@ def coherences(folder: Path) -> Rows:
     model = medjax.from_topic_word(
         np.ones((1, data.x_train.shape[1])), list(map(str, range(data.x_train.shape[1])))
     )
+    model.sequences(texts)  # Python hashes each string once, and that should fall on no one.
     for name, window, score in (("c_npmi", 10, coherence.npmi), ("c_v", 110, coherence.c_v)):
         start = time.perf_counter()
         value = score(coherence.count(top, model.sequences(texts), window))

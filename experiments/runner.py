@@ -159,6 +159,7 @@ def _train(
         for iteration in range(1, settings.n_iter + 1):
             topics_key, update_key = jax.random.split(loop.key_for(settings.seed, iteration))
             _, weighing = clock.time(_weigh_all, corpus, regularizer, state, config=config)
+            inputs = (corpus, regularizer, hyper._replace(heat=settings.heat(iteration)))
             (state, sweep), sweeping = clock.time(
                 lda.update_topics, topics_key, state, *inputs, config=config, donate=1
             )

@@ -1,11 +1,13 @@
 """Saving and loading."""
 
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import medjax
 from medjax.storage import archive
@@ -55,6 +57,18 @@ def test_every_released_format_still_predicts_what_it_did(version):
     probabilities = model.predict_proba(expected["texts"])
     np.testing.assert_allclose(probabilities, expected["probabilities"], atol=1e-4)
     assert model.top_words(3) == expected["top_words"]
+
+
+@pytest.mark.parametrize("folder", sorted(RELEASED.glob("*/models/*")), ids=lambda path: path.name)
+def test_every_released_model_still_opens_and_its_checkpoint_resumes(folder, tmp_path):
+    data = json.loads((folder.parent.parent / "expected.json").read_text(encoding="utf-8"))
+    model, expected = medjax.load(folder), np.load(folder / "expected.npy")
+    method = "task_scores" if hasattr(model, "coef_") else "transform"
+    np.testing.assert_allclose(getattr(model, method)(data["texts"]), expected, atol=1e-3)
+    shutil.copy(folder / archive.CHECKPOINT, tmp_path)
+    labels = np.unique(data["y"], return_inverse=True)[1]
+    resumed = clone(model).fit(data["x"], labels, medjax.Checkpoint(tmp_path, resume=True))
+    np.testing.assert_allclose(resumed.topic_word_, model.topic_word_, atol=1e-6)
 
 
 def test_a_tokenizer_is_never_saved_but_can_be_given_again(planted, tmp_path):

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from medjax.engines.batching import map_documents, normalised
 from medjax.engines.inference import Batch, Topics
+from medjax.estimators.lda import UnlabelledLDA
 from medjax.estimators.preparation import TrainingSet
-from medjax.estimators.regularized import RegularizedLDA
 from medjax.estimators.settings import Settings
 from medjax.models import lda
 from medjax.regularizers import correlated
@@ -19,7 +19,7 @@ from medjax.regularizers import correlated
 _WARM_UP = 0.4  # of the iterations; averaging starts where it ends
 
 
-class CorrelatedTopicModel(RegularizedLDA):
+class CorrelatedTopicModel(UnlabelledLDA):
     """LDA with a logistic normal prior, under which some topics tend to occur together."""
 
     name: ClassVar[str] = "ctm"

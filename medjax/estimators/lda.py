@@ -19,7 +19,16 @@ _WEIGHT = "The regulariser's weight; 0 gives LDA."
 _FLAT = {"epsilon": lambda s: 1.001 / s.n_topics}
 
 
-class LDA(RegularizedLDA):
+class UnlabelledLDA(RegularizedLDA):
+    hot_start: float | None = setting("How many times as large beta is at the start.", low=1)
+
+    def defaults(self, data: TrainingSet) -> dict[str, Any]:
+        """Under a small β, a word that starts in the wrong topic is slow to leave."""
+        is_free = self.preset == "auto" and self.beta is None
+        return super().defaults(data) | {"hot_start": 16 if is_free else 1}
+
+
+class LDA(UnlabelledLDA):
     """Latent Dirichlet allocation, by collapsed Gibbs sampling."""
 
     name: ClassVar[str] = "lda"
@@ -40,7 +49,7 @@ class LDA(RegularizedLDA):
         return self._publish(data._replace(settings=settings), word_topic)
 
 
-class SeededLDA(RegularizedLDA):
+class SeededLDA(UnlabelledLDA):
     """LDA whose first topics each grow from a list of words."""
 
     name: ClassVar[str] = "seeded_lda"
@@ -78,7 +87,7 @@ class SeededLDA(RegularizedLDA):
         return [list(map(str, words)) for words in lists]
 
 
-class SparseLDA(RegularizedLDA):
+class SparseLDA(UnlabelledLDA):
     """LDA whose documents are pressed to use few topics."""
 
     name: ClassVar[str] = "sparse_lda"

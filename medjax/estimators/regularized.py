@@ -85,6 +85,7 @@ class RegularizedLDA(Learner):
             checkpoint,
             identity,
             order,
+            settings.heat,
         )
         return self._adopt(data, placement.host_corpus(), word_topic, own, history, run.samples)
 
@@ -163,4 +164,4 @@ class RegularizedLDA(Learner):
 
 
 def _hyper(settings: Settings) -> lda.Hyper:
-    return lda.Hyper(*(getattr(settings, name) for name in lda.Hyper._fields))
+    return lda.Hyper(*(getattr(settings, name) for name in lda.Hyper._fields[:-1]))

@@ -90,6 +90,7 @@ class Settings(SimpleNamespace):
     label_start: float = 0.0
     damp_counts: bool = False
     beta: float = 0.0
+    hot_start: float = 1.0
 
     def _asdict(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -112,6 +113,10 @@ class Settings(SimpleNamespace):
         """The iterations that are averaged with the last; they leave out the first two fifths."""
         gap = max(3 * self.n_iter // (5 * self.samples), 1)
         return range(self.n_iter - gap * (self.samples - 1), self.n_iter, gap)
+
+    def heat(self, iteration: int) -> float:
+        """What multiplies β. It falls to 1 over the first two fifths, before any sample."""
+        return self.hot_start ** max(1 - iteration / (0.4 * self.n_iter), 0)
 
     def damped(self, counts: sparse.csr_array) -> sparse.csr_array:
         """The counts that the model sees."""

@@ -37,6 +37,7 @@ class Hyper(NamedTuple):
     beta: ArrayLike
     epsilon: ArrayLike  # the rejection sampler's threshold
     label_start: ArrayLike = 0.0  # the share of tokens that start among their own class's topics
+    heat: ArrayLike = 1.0  # multiplies β; over 1, tokens move more freely
 
 
 class State(NamedTuple):
@@ -150,9 +151,9 @@ def update_regularizer(
 
 
 def _priors(state: State, regularizer: Regularizer, hyper: Hyper) -> tuple[ArrayLike, ArrayLike]:
-    if hasattr(regularizer, "priors"):
-        return regularizer.priors(state.regularizer)
-    return hyper.alpha, hyper.beta
+    has_own = hasattr(regularizer, "priors")
+    alpha, beta = regularizer.priors(state.regularizer) if has_own else hyper[:2]
+    return alpha, beta * hyper.heat
 
 
 def _sampler(regularizer: Regularizer, own: Any, view: View, config: Config) -> Sampler:

@@ -22,7 +22,7 @@ def key_for(seed: ArrayLike, iteration: int) -> jax.Array:
 def train(
     init: Callable[..., Any],
     step: Callable[..., tuple[Any, Any]],
-    inputs: tuple[Any, ...],
+    inputs: tuple[Any, ...] | Callable[[int], tuple[Any, ...]],
     config: Any,
     seed: int,
     n_iter: int,
@@ -36,17 +36,19 @@ def train(
     `init` gets the key of iteration 0, and the steps those from 1 on. So a longer run passes
     through the states of a shorter one, and a `resumed` state and history go on as if unbroken.
     `after_step` must not keep the state, whose memory the next step reuses. Without `jit`, the
-    two functions run on the host, and may feed compiled ones with data as they go.
+    two functions run on the host, and may feed compiled ones with data as they go. `inputs` may be a
+    function of the iteration.
     """
     start, advance = _compiled(init, step) if jit else _seeded(init, step)
+    inputs_at = inputs if callable(inputs) else lambda _: inputs
     state, history = resumed or (None, [])
     bar = tqdm(
         None, "training", n_iter, initial=len(history), unit="iteration", disable=not progress
     )
     with bar:
-        state = state or start(np.uint32(seed), inputs, config)
+        state = state or start(np.uint32(seed), inputs_at(0), config)
         for iteration in range(len(history) + 1, n_iter + 1):
-            state, info = advance(np.uint32(seed), iteration, state, inputs, config)
+            state, info = advance(np.uint32(seed), iteration, state, inputs_at(iteration), config)
             history.append(checked(info, iteration))
             after_step(state, history)
             bar.update()

@@ -67,6 +67,7 @@ class Run:
         checkpoint: Checkpoint | None,
         identity: dict[str, Any],
         order: np.ndarray,
+        heat: Callable[[int], float],
     ) -> tuple[np.ndarray, Any, loop.History]:
         """Return the last C_kw, one shard's regulariser state and the history.
 
@@ -88,10 +89,15 @@ class Run:
                     identity, lambda: self._pack(state) | {"order": order}, history, team
                 )
 
+        def inputs_at(iteration: int) -> tuple[Any, ...]:
+            corpus, regularizer, hyper = self.inputs
+            heats = self.placement.stack([heat(iteration)] * len(self.placement.rows))
+            return corpus, regularizer, hyper._replace(heat=heats)
+
         init, step = (on_shards(function, mesh) for function in (lda.init, lda.step))
         resumed = saved and (self._unpack(saved[0]), saved[1])
         state, history = loop.train(
-            init, step, self.inputs, self.config, seed, n_iter, progress, resumed, keep
+            init, step, inputs_at, self.config, seed, n_iter, progress, resumed, keep
         )
         self.samples.append(self._sample(state))
         return first(state.chain.counts.word_topic), jax.tree.map(first, state.regularizer), history
