@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -128,7 +128,7 @@ def run(values: flags.FlagValues) -> None:
 
 
 def _race(
-    title: str, data: Split, model: Any, peers: dict[str, Callable], ladder: Any = _LADDER
+    title: str, data: Split, model: Any, peers: Mapping[str, Callable], ladder: Any = _LADDER
 ) -> Rows:
     """Against each peer, our shortest run of `ladder` that reaches its perplexity, or the last."""
 

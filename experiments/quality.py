@@ -165,7 +165,7 @@ def _load(folder: Path, study: Study) -> Split:
     if folder.name in _COUNTED:
         data = corpora.count_text(folder)
     else:
-        read = read_values if study.target else np.array
+        read: Any = read_values if study.target else np.array
         parts = corpora.read_texts(folder, study.target)
         data = Split(*(part for x, y in parts for part in (np.array(x, object), read(y))))
     if not study.validation:

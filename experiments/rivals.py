@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import time
 from collections.abc import Callable, Iterable
@@ -67,8 +68,7 @@ def _topica_lda(counts: sparse.csr_array, n_topics: int, n_iter: int) -> Timed:
 
 
 def _topica_btm(counts: sparse.csr_array, n_topics: int, n_iter: int) -> Timed:
-    import topica
-
+    topica = importlib.import_module("topica")  # Its type stubs lack BTM.
     return _topica(topica.BTM(n_topics, num_threads=_CORES), counts, n_iter)
 
 

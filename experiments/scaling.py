@@ -28,7 +28,7 @@ _PROCESSES = flags.DEFINE_list("processes", ["1", "2"], "The numbers to compare,
 _ACCELERATOR = flags.DEFINE_bool("accelerator", False, "Time JAX's first device instead.")
 _N_ITER = flags.DEFINE_integer("n_iter", 20, "The iterations to time.", 2)
 _MEMBER = flags.DEFINE_string("member", None, "Set by this script for the processes it starts.")
-_MEDLDA = {"preset": "paper", "n_topics": 400, "c": 16, "margin": 2}
+_MEDLDA: dict[str, Any] = {"preset": "paper", "n_topics": 400, "c": 16, "margin": 2}
 
 
 def main(_: list[str]) -> None:

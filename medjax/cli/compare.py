@@ -65,12 +65,13 @@ def run(values: flags.FlagValues) -> None:
 
 
 def _numbers(values: flags.FlagValues, name: str) -> list[int]:
-    if not all(map(str.isdecimal, texts := values[name].value)) or (name == "seeds" and not texts):
+    texts = getattr(values, name)
+    if not all(map(str.isdecimal, texts)) or (name == "seeds" and not texts):
         raise ValueError(f"--{name} must be whole numbers, such as 10,20; got {','.join(texts)!r}")
     return list(dict.fromkeys(map(int, texts)))
 
 
-def _models(values: flags.FlagValues, sizes: list[int]) -> list[Any]:
+def _models(values: flags.FlagValues, sizes: list[Any]) -> list[Any]:
     """Each takes those of the settings that it has."""
     given = {k: x for k, x in model_flags.given_settings(values).items() if k != "n_topics"}
     models, unused = [], set(given)

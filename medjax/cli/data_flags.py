@@ -89,6 +89,7 @@ def _own_files(files: list[str], team: Team) -> list[str]:
 def _joined(parts: list[Dataset]) -> Dataset:
     if any(part.texts is None for part in parts):
         raise ValueError("a pattern must match files of text; join files of counts into one")
-    texts, labels = ([cell for part in parts for cell in part[field]] for field in (0, 1))
+    texts = [text for part in parts for text in part.documents]
+    labels = [label for part in parts for label in part.labels]
     ids = [name for part in parts for name in part.ids or ()]
     return Dataset(texts, labels, ids if len(ids) == len(texts) else None, parts[0].source)

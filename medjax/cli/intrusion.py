@@ -111,12 +111,11 @@ def _read_answers(path: Path, key: list[dict[str, Any]]) -> list[tuple[dict[str,
     columns = dict(zip(map(fold_name, table.names), table.columns, strict=True))
     if not {"question", "answer", "a"} <= columns.keys():
         raise ValueError(f"{path} needs the columns question, A and answer, as in {QUESTIONS}")
-    answers = {}
-    for line, *cells in zip(
-        table.lines, *map(columns.get, ("question", "a", "answer")), strict=True
-    ):  # type: ignore[arg-type]
+    numbered, answers = {str(number): item for number, item in enumerate(key, 1)}, {}
+    cells_by_row = zip(columns["question"], columns["a"], columns["answer"], strict=True)
+    for line, cells in zip(table.lines, cells_by_row, strict=True):
         number, first, answer = (cell_text(cell).strip().casefold() for cell in cells)
-        question = key[int(number) - 1] if number.isdecimal() and int(number) <= len(key) else None
+        question = numbered.get(number)
         if answer and not (question and first.lstrip("'") == question["options"][0].casefold()):
             raise ValueError(f"{path}, line {line}: this is not one of the questions in --folder")
         if answer and question:

@@ -14,7 +14,11 @@ from medjax.estimators import MODELS
 from medjax.estimators.learner import Learner
 from medjax.estimators.settings import Spec, specs
 
-_DEFINERS = {float: flags.DEFINE_float, int: flags.DEFINE_integer, bool: flags.DEFINE_bool}
+_DEFINERS: dict[type, Any] = {
+    float: flags.DEFINE_float,
+    int: flags.DEFINE_integer,
+    bool: flags.DEFINE_bool,
+}
 
 
 def load_plugins(values: flags.FlagValues, arguments: list[str]) -> None:

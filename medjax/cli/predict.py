@@ -34,7 +34,7 @@ def run(values: flags.FlagValues) -> None:
     if values.explain and not isinstance(model, LinearModel):
         raise ValueError(f"--explain needs a model of labels, and this is a {model.name}")
     counted = model.count(data.documents)
-    known, answered = counted.known_words, np.True_
+    known, answered = counted.known_words, np.ones(len(data.labels), bool)
     columns: Columns = {"id" if data.ids else "row": data.ids or range(1, len(known) + 1)}
     if isinstance(model, LinearClassifier):
         scores = model.task_scores(counted)

@@ -38,6 +38,8 @@ def start(values: flags.FlagValues) -> None:
             raise ValueError("--coordinator needs --n_processes, and a --process_id below that")
         if not address.rpartition(":")[2].isdecimal():
             raise ValueError(f"--coordinator must be HOST:PORT or auto; got {address!r}")
+    if address and values.n_devices == 1 and size != 1:
+        raise ValueError("--n_devices counts those of all the processes; raise it, or drop it")
     if (each := (values.n_devices or 1) // (size or 1)) > 1:
         with contextlib.suppress(RuntimeError):  # JAX has started, and its devices must do.
             jax.config.update("jax_num_cpu_devices", each)

@@ -117,7 +117,9 @@ class Vocabulary:
 
     def stream(self, x: Any) -> Stream | None:
         """The tokens of `x` in order, stop words included; None for counts, which have no order."""
-        form, documents = ("named", x) if isinstance(x, Counted) else _classify(x)
+        if isinstance(x, Counted):
+            return None
+        form, documents = _classify(x)
         if form == "texts" and self.tokenizer:
             return Stream.of(map(self.tokenizer.split, documents))
         return Stream.of(documents) if form == "tokens" else None

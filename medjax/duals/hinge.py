@@ -91,7 +91,7 @@ class Hinge(NamedTuple):
         return _clip(problem, block.multipliers + (problem.margin - block.scores) / block.curvature)
 
     def gains(self, problem: Problem, docs: jax.Array, multipliers: jax.Array) -> jax.Array:
-        return problem.margin * multipliers
+        return multipliers * problem.margin
 
 
 class Solution(NamedTuple):

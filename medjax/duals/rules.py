@@ -32,7 +32,7 @@ class CrammerSinger(NamedTuple):
         return jnp.where(own, others.sum(axis=1, keepdims=True), others)
 
     def gains(self, problem: Problem, docs: jax.Array, multipliers: jax.Array) -> jax.Array:
-        return problem.margin / 2 * multipliers
+        return multipliers * problem.margin / 2
 
 
 class Insensitive(NamedTuple):

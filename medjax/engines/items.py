@@ -161,7 +161,7 @@ def _by_tile(items: Items, values: jax.Array) -> jax.Array:
 
 
 def _add(counts: Tallies, items: Items, topics: jax.Array, signs: ArrayLike) -> Tallies:
-    signs = signs * (items.lengths > 0)
+    signs = (items.lengths > 0) * signs
     tile_topics, tile_signs = (_by_tile(items, x)[:, None] for x in (topics, signs))
     amounts = tile_signs * (items.words != PADDING)
     words, first = jnp.where(amounts != 0, items.words, 0), jnp.int32(0)

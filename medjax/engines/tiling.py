@@ -35,6 +35,8 @@ def tile(indptr: np.ndarray, width: int, n_tiles: int) -> Tiling:
     owners = np.zeros((len(sizes), n_tiles), np.int32)
     tiles = np.arange(ends[-1]) + np.repeat(homes - starts, doc_tiles)
     owners.reshape(-1)[tiles] = np.repeat(rows, doc_tiles)
-    docs = np.full((len(sizes), min(-(-sizes.max() // 8) * 8, n_tiles)), len(lengths), np.int32)
+    docs = np.full(
+        (len(sizes), min(-(-int(sizes.max()) // 8) * 8, n_tiles)), len(lengths), np.int32
+    )
     docs[batches, rows] = np.arange(len(lengths))
     return Tiling(entries, owners, docs)

@@ -79,13 +79,12 @@ def assess(
     model = model if isinstance(model, TopicModel) else from_topic_word(model)
     counted, reference = model.count(x), x if reference is None else reference
     shares = model.transform(counted)
-    live = model.word_topic_counts_.any(axis=0)  # An empty topic has no words to judge.
-    top = model._top_columns(n_words, distinctive=False)[live]
+    top = model._judged_columns(n_words)
     scores = {"perplexity": model._perplexity(counted)} | _coherence(model, top, reference, window)
     if vectors is not None:
         scores["wesim"] = coherence.wesim(model.top_words(n_words, distinctive=False), vectors)
     scores |= {
-        "diversity": topics.diversity(model._top_columns(_DIVERSITY_WORDS, False)[live]),
+        "diversity": topics.diversity(model._judged_columns(_DIVERSITY_WORDS)),
         "topic_sparsity": topics.sparsity(getattr(model, "deviations_", model.topic_word_)),
         "document_sparsity": topics.sparsity(shares),
     }

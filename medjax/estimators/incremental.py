@@ -26,7 +26,7 @@ class Incremental(Learner):
         counts = vocabulary.count(x).counts
         if not counts.nnz:
             return self
-        check_table_sizes(*counts.shape, self.settings_.n_topics)
+        check_table_sizes(counts.shape[0], counts.shape[1], self.settings_.n_topics)
         targets = np.zeros((counts.shape[0], 0), np.int8)
         data = TrainingSet(vocabulary, counts, row_hashes(counts), None, targets, self.settings_)
         return self._absorb(data, is_first=False)

@@ -16,7 +16,7 @@ from medjax.regularizers.learnt_priors import LearntPriors
 
 _WEIGHT = "The regulariser's weight; 0 gives LDA."
 # Where every λ is 1/K, a threshold just over that rejects next to nothing.
-_FLAT = {"epsilon": lambda s: 1.001 / s.n_topics}
+_FLAT: dict[str, Any] = {"epsilon": lambda s: 1.001 / s.n_topics}
 
 
 class UnlabelledLDA(RegularizedLDA):
@@ -76,7 +76,8 @@ class SeededLDA(UnlabelledLDA):
             absent += [word for word, column in zip(words, columns, strict=True) if column is None]
         if absent:
             warnings.warn(f"seed words not in the vocabulary: {', '.join(absent)}", stacklevel=1)
-        return SeedWords(*np.array(pairs, np.int32).T, data.settings.weight)
+        seeds: Any = np.array(pairs, np.int32)
+        return SeedWords(seeds[:, 0], seeds[:, 1], data.settings.weight)
 
     def _lists(self) -> list[list[str]]:
         lists = self.seed_words if self.seed_words is not None else ()

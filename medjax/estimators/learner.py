@@ -108,6 +108,8 @@ class Learner(TopicModel):
         if checkpoint and (saved := checkpoint.read(identity)):
             like = jax.eval_shape(lambda key: init(key, *inputs, config), jax.random.key(0))
             resumed = parts.unpack_state(saved[0], like), saved[1]
+            if jit and jax.tree.map(np.shape, resumed[0]) != jax.tree.map(lambda x: x.shape, like):
+                raise ValueError(f"{checkpoint.path} was laid out for another kind of device")
             _log.info("resuming after iteration %d", len(saved[1]))
 
         def keep(state: Any, history: loop.History) -> None:

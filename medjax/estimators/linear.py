@@ -30,7 +30,7 @@ class LinearModel(Learner):
         """`transform(x) @ coef_.T`."""
         return self.transform(x) @ self.coef_.T
 
-    def score(self, x: Any, y: Any) -> float:
+    def score(self, x: Any, y: Any = None) -> float:
         """Accuracy; micro-F1 if multi-label; R² for a regression."""
         return next(iter(self.compare(x, y).scores().values()))
 

@@ -24,7 +24,7 @@ class TrainingSet(NamedTuple):
     counts: sparse.csr_array
     hashes: np.ndarray  # of each row of counts
     codec: Any  # a LabelCodec, a ValueCodec or None
-    targets: np.ndarray  # [documents, tasks]: ±1 and 0 for unknown, or standard scores and NaN
+    targets: Any  # [documents, tasks]: ±1 and 0 for unknown, or standard scores and NaN
     settings: Settings
     schedule: Schedule = Schedule()
     tuning: list[dict[str, Any]] | None = None  # what `tune` tried

@@ -57,6 +57,6 @@ class Regressor(SupervisedLDA):
         return tags
 
 
-def known_values(data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
+def known_values(data: TrainingSet) -> tuple[Any, Any]:
     """As regularisers take them: 1 where a value is known, and the values with 0 elsewhere."""
     return data.known.astype(np.int8), np.nan_to_num(data.targets)

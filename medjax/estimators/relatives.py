@@ -106,7 +106,7 @@ class DiscLDA(Classifier):
                 f"n_topics must be over {each * n_classes:,}, to give {n_classes:,} classes "
                 f"{each:,} each and leave one to share"
             )
-        owners = (np.arange(n_topics) // each == np.arange(n_classes)[:, None]).astype(np.int8)
+        owners: Any = (np.arange(n_topics) // each == np.arange(n_classes)[:, None]).astype(np.int8)
         return ClassTopics(
             data.targets, owners[1:] - owners[:1] if data.codec.is_binary else owners
         )

@@ -63,6 +63,12 @@ class TopicModel(Estimator):
         def settings_(self) -> Settings: ...
         @cached_property
         def vocabulary_(self) -> Vocabulary: ...
+        @cached_property
+        def history_(self) -> list[dict[str, float]]: ...
+        @cached_property
+        def training_hashes_(self) -> np.ndarray: ...
+        @cached_property
+        def arrays_(self) -> parts.Arrays: ...
 
     def check_settings(self) -> None:
         """Refuse a bad setting by name, before any work is done."""
@@ -162,7 +168,7 @@ class TopicModel(Estimator):
 
     def evaluate(self, x: Any, y: Any = None) -> dict[str, float]:
         """The topics' scores on `x`."""
-        counted, top = self.count(x), self._top_columns(10, distinctive=False)
+        counted, top = self.count(x), self._judged_columns(10)
         return {
             "perplexity": self._perplexity(counted),
             "npmi": coherence.npmi(coherence.count(top, counted.counts)),
@@ -243,6 +249,10 @@ class TopicModel(Estimator):
             counts = counts.copy()
             counts[self.vocabulary_.pieces] = 0
         return counts
+
+    def _judged_columns(self, n: int) -> np.ndarray:
+        """The most probable words, for coherence. An empty topic has none to judge."""
+        return self._top_columns(n, distinctive=False)[self.word_topic_counts_.any(axis=0)]
 
     def _top_columns(self, n: int, distinctive: bool) -> np.ndarray:
         if n < 1:

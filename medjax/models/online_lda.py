@@ -53,7 +53,7 @@ def step(
         table = expected_topics(state.word_topic + hyper.beta)
         sums, _, bound = variational.fold(minibatch, table, None, solve)
         size = jnp.sum(minibatch.batch.counts)
-        rate = jnp.where(size > 0, (hyper.offset + state.updates) ** -hyper.decay, 0)
+        rate = jnp.where(size > 0, 1 / (state.updates + hyper.offset) ** hyper.decay, 0)
         target = sums * (hyper.n_tokens / jnp.maximum(size, 1))
         word_topic = state.word_topic + rate * (target - state.word_topic)
         return State(word_topic, state.updates + (size > 0)), bound

@@ -89,7 +89,7 @@ class Smooth(NamedTuple):
     def doc_weights(self, state: Linear, view: View, docs: jax.Array) -> jax.Array:
         scores = matmul(view.features.of(docs), state.coef.T)
         slopes = self.objective.slopes(scores, take(self.labels, docs))
-        pulls = -self.c * slopes * view.features.inverse_lengths(docs)
+        pulls = -slopes * self.c * view.features.inverse_lengths(docs)
         return jax.nn.softmax(matmul(pulls, state.coef))
 
 

@@ -56,7 +56,7 @@ class Conditional(NamedTuple):
     word_weights: jax.Array | None = None  # ω_wk, [words, topics], at most 1; None is all 1
     first_doc: ArrayLike = 0  # the corpus's number for row 0 of the document tables
 
-    def word_factors(self, words: jax.Array, topics: jax.Array) -> ArrayLike:
+    def word_factors(self, words: jax.Array, topics: jax.Array) -> Any:
         return 1 if self.word_weights is None else take_cells(self.word_weights, words, topics)
 
     def norms(self, topics: jax.Array | None = None, left_out: ArrayLike = 0) -> jax.Array:

@@ -35,9 +35,10 @@ def train(
 
     `init` gets the key of iteration 0, and the steps those from 1 on. So a longer run passes
     through the states of a shorter one, and a `resumed` state and history go on as if unbroken.
-    `after_step` must not keep the state, whose memory the next step reuses. Without `jit`, the
-    two functions run on the host, and may feed compiled ones with data as they go. `inputs` may be a
-    function of the iteration.
+    `after_step` must not keep the state, whose memory the next step reuses.
+
+    `inputs` may be a function of the iteration. Without `jit`, the two functions run on the host,
+    and may feed compiled ones with data as they go.
     """
     start, advance = _compiled(init, step) if jit else _seeded(init, step)
     inputs_at = inputs if callable(inputs) else lambda _: inputs

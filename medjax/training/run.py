@@ -142,7 +142,7 @@ class Run:
             leaves.append(
                 placement.stack(placement.deal_docs(whole) if by_doc else [whole] * n_here)
             )
-        return lda.State(chain, structure.unflatten(leaves))
+        return lda.State(chain, jax.tree.unflatten(structure, leaves))
 
     def _check_copies(self, state: lda.State) -> None:
         leaves = zip(jax.tree.leaves(state.regularizer), self._by_document(), strict=True)
