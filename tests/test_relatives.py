@@ -86,6 +86,13 @@ def test_the_sparsity_weight_lowers_the_topics_in_a_document():
 
 def test_numbers_are_read_as_people_write_them():
     np.testing.assert_equal(read_values([" 7,5", "1,250", "-2", "NA"]), [7.5, 1.25, -2, np.nan])
+    assert read_values(["1,250.5", "−３", "1\xa0000", "1,000,000"]).tolist() == [
+        1250.5,
+        -3,
+        1e3,
+        1e6,
+    ]
+    assert read_values(["1.250,5", "2,5"]).tolist() == [1250.5, 2.5]
     for cells in (["1,250", "300"], ["7,5", "2.5"], ["$3"], [[1, 2]], ["inf"]):
         with pytest.raises(ValueError, match="the label"):
             read_values(cells)

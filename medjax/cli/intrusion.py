@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import unicodedata
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -107,21 +108,28 @@ def _score(key: list[dict[str, Any]], files: list[str]) -> None:
 
 def _read_answers(path: Path, key: list[dict[str, Any]]) -> list[tuple[dict[str, Any], int]]:
     """An answer is an option's letter or its words. A question left blank is not counted."""
-    table = read_any_table(path, label_column="answer")
+    try:
+        table = read_any_table(path, label_column="answer")
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
     columns = dict(zip(map(fold_name, table.names), table.columns, strict=True))
     if not {"question", "answer", "a"} <= columns.keys():
         raise ValueError(f"{path} needs the columns question, A and answer, as in {QUESTIONS}")
     numbered, answers = {str(number): item for number, item in enumerate(key, 1)}, {}
     cells_by_row = zip(columns["question"], columns["a"], columns["answer"], strict=True)
     for line, cells in zip(table.lines, cells_by_row, strict=True):
-        number, first, answer = (cell_text(cell).strip().casefold() for cell in cells)
-        question = numbered.get(number)
-        if answer and not (question and first.lstrip("'") == question["options"][0].casefold()):
+        number, first, answer = map(_folded, cells)
+        question = numbered.get(number.removesuffix(".0"))
+        if answer and not (question and first.lstrip("'") == _folded(question["options"][0])):
             raise ValueError(f"{path}, line {line}: this is not one of the questions in --folder")
         if answer and question:
-            options = [option.casefold() for option in question["options"]]
+            options = list(map(_folded, question["options"]))
             names = [*_LETTERS.lower()[: len(options)], *options]
             if answer not in names or number in answers:
                 raise ValueError(f"{path}, line {line}: give each question once, with one letter")
             answers[number] = question, names.index(answer) % len(options)
     return list(answers.values())
+
+
+def _folded(cell: Any) -> str:
+    return unicodedata.normalize("NFKC", cell_text(cell)).strip().casefold()

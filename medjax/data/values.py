@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,9 @@ from medjax.metrics.regression import Errors
 from medjax.team import Team
 
 _COMMA = re.compile(r"[-+]?\d+,(\d+)")
+_GROUPED = re.compile(
+    r"[-+]?\d{1,3}(?P<gap>[ ,.'])\d{3}(?:(?P=gap)\d{3})*(?P<point>(?!(?P=gap))[.,]\d+)?"
+)
 _UNKNOWN = {"", "na", "n/a", "nan", "null", "none"}
 
 
@@ -68,12 +72,21 @@ def read_values(y: Any) -> np.ndarray:
         y = (y[:, 0] if y.shape[1:] == (1,) else y).tolist()
     if isinstance(y, str | bytes | Mapping | Set) or not isinstance(y, Iterable):
         raise TypeError("y must be a sequence of numbers")
-    cells = [cell.strip() if isinstance(cell, str) else cell for cell in y]
+    cells = [_plain(cell) if isinstance(cell, str) else cell for cell in y]
     texts = [cell for cell in cells if isinstance(cell, str)]
     # 1,234 may be over a thousand; 1,5 in the same column shows that it is not.
     fractions = [match[1] for text in texts if (match := _COMMA.fullmatch(text))]
     decimal_comma = any(len(part) != 3 for part in fractions) and "." not in "".join(texts)
     return np.array([_number(cell, decimal_comma) for cell in cells], np.float64)
+
+
+def _plain(text: str) -> str:
+    """Without separators of thousands, where the number itself shows what they are."""
+    text = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
+    grouped = _GROUPED.fullmatch(text)
+    if grouped and (grouped["point"] or grouped["gap"] == " " or text.count(grouped["gap"]) > 1):
+        return text.replace(grouped["gap"], "")
+    return text
 
 
 def _number(cell: Any, decimal_comma: bool) -> float:
