@@ -14,6 +14,15 @@ def pytest_addoption(parser):
     parser.addoption("--corpora", help="folder of real corpora, for the tests marked `corpus`")
 
 
+@pytest.fixture(autouse=True)
+def room_for_programs(request):
+    """Each compiled program takes many memory maps, and Linux ends a process that has 65,530."""
+    maps = Path("/proc/self/maps")
+    counts_compilations = hasattr(request.module, "compilations")
+    if maps.exists() and not counts_compilations and maps.read_bytes().count(b"\n") > 30_000:
+        jax.clear_caches()
+
+
 @pytest.fixture
 def corpora(request):
     folder = request.config.getoption("--corpora")

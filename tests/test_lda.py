@@ -91,3 +91,9 @@ def test_planted_correlations_have_their_signs_and_reach_the_report():
     assert np.abs(model.transform(counts)[:, order] - theta).mean() < 0.04
     topics = summarise(model, Dataset(model.count(counts).counts, [None] * 1000), "")["topics"]
     assert [other for other, _ in topics[order[0]]["related"]] == [order[1]]
+
+
+@pytest.mark.parametrize("shape", [1.0, 3.5, 1e5])
+def test_gamma_draws_have_their_distribution(shape):
+    found = draws.gamma(draws.make_seeds(jax.random.key(0), 1)[0], jnp.full(20_000, shape))
+    assert stats.kstest(found, stats.gamma(shape).cdf).pvalue > 1e-4

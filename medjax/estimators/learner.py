@@ -104,7 +104,7 @@ class Learner(TopicModel):
     ) -> Any:
         """Run `init` and `step` on one device, and return the last state, on the host."""
         (init, step), settings, resumed = core, data.settings, None
-        identity = self._identity(data) if checkpoint else {}
+        identity, inputs = self._identity(data) if checkpoint else {}, jax.device_put(inputs)
         if checkpoint and (saved := checkpoint.read(identity)):
             like = jax.eval_shape(lambda key: init(key, *inputs, config), jax.random.key(0))
             resumed = parts.unpack_state(saved[0], like), saved[1]
@@ -116,7 +116,7 @@ class Learner(TopicModel):
             if checkpoint:
                 checkpoint.write_if_due(identity, partial(parts.pack_state, state), history)
 
-        arguments = (jax.device_put(inputs), config, settings.seed, settings.n_iter, self.verbose)
+        arguments = (inputs, config, settings.seed, settings.n_iter, self.verbose)
         state, self.history_ = loop.train(init, step, *arguments, resumed, keep, jit)
         return jax.device_get(state)
 

@@ -39,7 +39,7 @@ class SAGE(Learner):
 
     def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
         s, batches = data.settings, make_batches(data.counts)
-        inputs = (batches, sage.Hyper(s.alpha))
+        inputs = (batches, sage.Hyper(s.alpha, s.n_iter // 2))
         state = self._train(data, checkpoint, (sage.init, sage.step), inputs, s.n_topics)
         phi = np.asarray(sage.topics(batches.word_totals, state.deviations))
         return self._publish(data, phi * np.maximum(state.sizes, 1), deviations=state.deviations)

@@ -22,12 +22,14 @@ _STIFFEST = 1e5
 
 class Hyper(NamedTuple):
     alpha: ArrayLike
+    warm_up: ArrayLike  # iterations without the prior, which would erase topics before they form
 
 
 class State(NamedTuple):
     deviations: jax.Array  # η, [words, topics]
     sizes: jax.Array  # each topic's expected tokens
     doc_topic: jax.Array
+    iterations: jax.Array
 
 
 class Info(NamedTuple):
@@ -37,7 +39,8 @@ class Info(NamedTuple):
 
 def init(key: jax.Array, batches: Batches, hyper: Hyper, n_topics: int) -> State:
     deviations = jax.random.uniform(key, (len(batches.word_totals), n_topics))
-    return State(deviations, jnp.ones(n_topics), jnp.zeros((len(batches.doc_lengths), n_topics)))
+    doc_topic = jnp.zeros((len(batches.doc_lengths), n_topics))
+    return State(deviations, jnp.ones(n_topics), doc_topic, jnp.int32(0))
 
 
 def step(
@@ -46,9 +49,9 @@ def step(
     table = topics(batches.word_totals, state.deviations)
     solve = variational.dirichlet_step(hyper.alpha, _E_STEPS)
     counts, doc_topic, bound = variational.fold(batches, table, state.doc_topic, solve)
-    deviations = fit_deviations(batches.word_totals, counts)
+    deviations = fit_deviations(batches.word_totals, counts, state.iterations >= hyper.warm_up)
     info = Info(bound / batches.word_totals.sum(), (deviations == 0).mean())
-    return State(deviations, counts.sum(axis=0), doc_topic), info
+    return State(deviations, counts.sum(axis=0), doc_topic, state.iterations + 1), info
 
 
 def topics(frequencies: jax.Array, deviations: jax.Array) -> jax.Array:

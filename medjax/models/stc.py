@@ -187,6 +187,8 @@ def _document_codes(
 def _dictionary(old: jax.Array, credit: jax.Array, use: jax.Array) -> jax.Array:
     """φ_kw = credit / (use + ν_k), with the ν that makes a topic sum to 1. That never raises it."""
     held = credit > 0
+    least = jnp.where(held.any(axis=0), jnp.where(held, use, jnp.inf).min(axis=0), 0)
+    use -= least  # ν may all but cancel it, so the shift that is sought is ν + least.
 
     def shares(shift: jax.Array) -> jax.Array:
         return jnp.where(held, credit / jnp.maximum(use + shift, credit), 0)
@@ -202,7 +204,7 @@ def _dictionary(old: jax.Array, credit: jax.Array, use: jax.Array) -> jax.Array:
     # Weight costs nothing on a word whose codes lack the topic, so what is spare stays on those.
     idle = jnp.where(held, 0, old)
     has_idle = idle.sum(axis=0) > 1e-20
-    new = shares(jnp.where(has_idle, jnp.maximum(shift, 0), shift))
-    spare = jnp.where(has_idle & (shift < 0), jnp.maximum(1 - new.sum(axis=0), 0), 0)
+    new = shares(jnp.where(has_idle, jnp.maximum(shift, least), shift))
+    spare = jnp.where(has_idle & (shift < least), jnp.maximum(1 - new.sum(axis=0), 0), 0)
     new += idle * (spare / jnp.maximum(idle.sum(axis=0), 1e-20))
     return new / new.sum(axis=0)

@@ -15,11 +15,11 @@ from jax import lax
 from jax.scipy import linalg
 from jax.typing import ArrayLike
 
-from medjax.duals.features import Features, matmul
+from medjax.duals.features import Features, matmul, sum_over_docs
 from medjax.engines.inference import Batch, assign
 from medjax.regularizers.base import Report, View
 from medjax.samplers import draws
-from medjax.samplers.indexing import take
+from medjax.samplers.indexing import stored, take
 
 _SWAMPING_ALPHA = 1e12
 _PROPOSALS = 4
@@ -95,19 +95,25 @@ def draw_logits(seed: jax.Array, state: State, counts: jax.Array, docs: jax.Arra
 
 def draw_prior(key: jax.Array, logits: Features) -> tuple[jax.Array, jax.Array, jax.Array]:
     """μ and Σ⁻¹ from their posterior, by Bartlett's decomposition, and the mean of Σ."""
-    diagonal_key, lower_key, mean_key = jax.random.split(key, 3)
+    diagonal_seed, lower_seed, mean_seed = draws.make_seeds(key, 3)
     n_topics, weight = logits.counts.shape[1], 1 + logits.shards.sum(logits.lengths.sum())
     centre = logits.weighted_sum(lambda _, x: jnp.ones((len(x), 1)))[0] / weight
     gaps = logits._replace(counts=logits.counts - centre)
     scatter = jnp.eye(n_topics) + jnp.outer(centre, centre) + gaps.weighted_sum(lambda _, x: x)
     freedoms = n_topics + 1 + weight - jnp.arange(n_topics)
-    lower = jnp.tril(jax.random.normal(lower_key, scatter.shape), -1)
-    lower += jnp.diag(jnp.sqrt(jax.random.chisquare(diagonal_key, freedoms.astype(jnp.float32))))
+    lower = jnp.tril(
+        draws.normal(lower_seed, jnp.arange(n_topics**2).reshape(scatter.shape), 0), -1
+    )
+    lower += jnp.diag(jnp.sqrt(2 * draws.gamma(diagonal_seed, freedoms / 2)))
     root = jnp.linalg.cholesky(scatter)
     half = linalg.solve_triangular(root, lower, lower=True, trans=1)
-    noise = jax.random.normal(mean_key, (n_topics,))
+    noise = draws.normal(mean_seed, jnp.arange(n_topics), 0)
     spread = matmul(root, linalg.solve_triangular(lower, noise, lower=True, trans=1))
-    return centre + spread / jnp.sqrt(weight), matmul(half, half.T), scatter / weight
+    return (
+        centre + spread / jnp.sqrt(weight),
+        sum_over_docs(half.T, stored(lambda: half.T)),
+        scatter / weight,
+    )
 
 
 def infer(

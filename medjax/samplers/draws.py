@@ -1,4 +1,4 @@
-"""Uniform, exponential and categorical draws that fuse into the samplers' kernels.
+"""Random draws that fuse into the samplers' kernels.
 
 `jax.random.uniform` costs more on a CPU than the rest of a token's update. So a JAX key gives one
 64-bit seed, and each draw is a keyed hash of its token and its *stream*, the number of its use.
@@ -32,6 +32,23 @@ def uniform(seed: jax.Array, tokens: jax.Array, stream: ArrayLike) -> jax.Array:
 
 def exponential(seed: jax.Array, tokens: jax.Array, stream: ArrayLike) -> jax.Array:
     return -jnp.log(uniform(seed, tokens, stream))
+
+
+def normal(seed: jax.Array, tokens: jax.Array, stream: ArrayLike) -> jax.Array:
+    return 2**0.5 * jax.lax.erf_inv(2 * uniform(seed, tokens, stream) - 1)
+
+
+def gamma(seed: jax.Array, shapes: jax.Array) -> jax.Array:
+    """A row of draws for shapes of 1 or more, by Marsaglia and Tsang's method.
+
+    All 10 tries fail less than once in 10¹³, and without a loop it compiles far sooner than JAX's.
+    """
+    slots, centre = jnp.arange(10 * len(shapes)).reshape(10, -1), shapes - 1 / 3
+    noise = normal(seed, slots, 0)
+    step = jnp.maximum(noise * jax.lax.rsqrt(9 * centre), -1)
+    log_ratio = noise**2 / 2 + centre * (3 * jnp.log1p(step) - step * (3 + step * (3 + step)))
+    first = (exponential(seed, slots, 1) > -log_ratio).argmax(axis=0)
+    return centre * (1 + step[first, jnp.arange(len(shapes))]) ** 3
 
 
 def pick(
