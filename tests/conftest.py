@@ -23,6 +23,16 @@ def room_for_programs(request):
         jax.clear_caches()
 
 
+@pytest.fixture(scope="module")
+def quick_compiling():
+    """For modules that compile far more than they compute. It may change rounding."""
+    jax.clear_caches()
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+    jax.clear_caches()
+
+
 @pytest.fixture
 def corpora(request):
     folder = request.config.getoption("--corpora")

@@ -13,6 +13,7 @@ from medjax.data.vectors import read_vectors
 from medjax.metrics import coherence, proportions, topics
 from tests.synthetic import planted_corpus
 
+pytestmark = pytest.mark.usefixtures("quick_compiling")
 DATA = planted_corpus()
 
 

@@ -3,7 +3,6 @@
 import pickle
 import re
 
-import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,6 +22,7 @@ from medjax.report.summary import summarise
 from medjax.training import loop
 from tests.synthetic import planted_corpus
 
+pytestmark = pytest.mark.usefixtures("quick_compiling")
 DATA, FRESH = planted_corpus(), planted_corpus(seed=1)
 K = 8
 BUILT_IN = model_flags.names()
@@ -48,11 +48,7 @@ class AnySeeds(medjax.SeededLDA):
 @pytest.fixture(scope="module", params=BUILT_IN)
 def make(request):
     kind = AnySeeds if request.param == "seeded_lda" else MODELS[request.param]
-    # These tests compile far more than they compute, and test behaviour and not speed.
-    usual = jax.config.jax_optimization_level
-    jax.config.update("jax_optimization_level", "O0")
-    yield lambda **settings: kind(**{"n_topics": K} | settings)
-    jax.config.update("jax_optimization_level", usual)
+    return lambda **settings: kind(**{"n_topics": K} | settings)
 
 
 @pytest.fixture(scope="module")
@@ -63,13 +59,6 @@ def model(make):
 def outputs(model, x):
     methods = ("transform", "predict", "predict_proba")
     return [getattr(model, name)(x) for name in methods if hasattr(model, name)]
-
-
-def assert_tells_apart(model, x, labels):
-    if hasattr(model, "predict"):
-        assert np.round(model.predict(x)).tolist() == labels
-    else:
-        assert np.ptp(model.transform(x), axis=0).max() > 0.01
 
 
 def test_an_empty_document_keeps_its_row_and_gets_the_priors_answer(model):
@@ -83,7 +72,8 @@ def test_an_empty_document_keeps_its_row_and_gets_the_priors_answer(model):
 def test_one_word_and_empty_documents_train(make):
     with pytest.warns(UserWarning, match="1 of 41 documents"):
         model = make().fit(["sun", "moon"] * 20 + [""], [1, 2] * 20 + [1])
-    assert_tells_apart(model, ["moon", "sun"], [2, 1])
+    if hasattr(model, "predict"):  # Without labels, no word here ever meets another.
+        assert np.round(model.predict(["moon", "sun"])).tolist() == [2, 1]
     assert all(np.isfinite(output).all() for output in outputs(model, ["moon"]))
 
 

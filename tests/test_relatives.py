@@ -11,6 +11,7 @@ import medjax
 from medjax.data.values import read_values
 from tests.synthetic import CLASSES, planted_corpus
 
+pytestmark = pytest.mark.usefixtures("quick_compiling")
 DATA, FRESH = planted_corpus(300), planted_corpus(seed=1)
 
 

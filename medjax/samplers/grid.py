@@ -70,8 +70,8 @@ def draw_rows(seed: jax.Array, weights: jax.Array) -> jax.Array:
     """Draw a column of each row of `weights`."""
     slots = jnp.arange(len(weights), dtype=jnp.int32)
     if weights.shape[1] <= 2 * _VECTOR:  # Too few for two levels to pay.
-        columns = [weights[:, j] for j in range(weights.shape[1])]
-        return stored(lambda: draws.pick(columns, draws.uniform(seed, slots, 0))[0])
+        columns, fraction = range(weights.shape[1]), draws.uniform(seed, slots, 0)
+        return stored(lambda: draws.pick([weights[:, j] for j in columns], fraction)[0])
     return draw(
         seed,
         slots,
