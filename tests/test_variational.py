@@ -133,8 +133,8 @@ def test_sage_deviates_only_where_the_counts_do():
 
 
 def test_sage_finds_planted_topics_and_ranks_their_words_by_deviation():
-    models = (medjax.SAGE(n_topics=8, n_iter=60, random_state=seed) for seed in range(6))
-    assert any(finds_planted_topics(model := each.fit(DATA.texts)) for each in models)
+    model = medjax.SAGE(n_topics=6, alpha=1, n_iter=100).fit(DATA.texts)
+    assert finds_planted_topics(model)
     best = [model.vocabulary_.words[column] for column in model.deviations_.argmax(axis=1)]
     assert [words[0] for words in model.top_words(1)] == best
 

@@ -79,7 +79,10 @@ class TrainingSet(NamedTuple):
 
     def keys(self) -> np.ndarray:
         """64 bits that are equal for documents with the same words and labels."""
-        labels = self.targets.view(np.uint32 if self.targets.dtype.kind == "f" else np.uint8)
+        if self.targets.dtype.kind == "f":
+            labels = self.targets.view(np.uint32)
+        else:
+            labels = np.column_stack([self.targets > 0, self.labelled])
         return self.hashes + row_hashes(sparse.csr_array(labels)) * np.uint64(_ODD)
 
     def order(self, saved: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

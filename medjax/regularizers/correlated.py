@@ -19,7 +19,7 @@ from medjax.duals.features import Features, matmul, sum_over_docs
 from medjax.engines.inference import Batch, assign
 from medjax.regularizers.base import Report, View
 from medjax.samplers import draws
-from medjax.samplers.indexing import stored, take
+from medjax.samplers.indexing import take
 
 _SWAMPING_ALPHA = 1e12
 _PROPOSALS = 4
@@ -106,12 +106,13 @@ def draw_prior(key: jax.Array, logits: Features) -> tuple[jax.Array, jax.Array, 
     )
     lower += jnp.diag(jnp.sqrt(2 * draws.gamma(diagonal_seed, freedoms / 2)))
     root = jnp.linalg.cholesky(scatter)
-    half = linalg.solve_triangular(root, lower, lower=True, trans=1)
+    # A column at a time, since LAPACK would split a matrix, and round it, by the number of cores.
+    half = lax.map(lambda x: linalg.solve_triangular(root, x, lower=True, trans=1), lower.T)
     noise = draws.normal(mean_seed, jnp.arange(n_topics), 0)
     spread = matmul(root, linalg.solve_triangular(lower, noise, lower=True, trans=1))
     return (
         centre + spread / jnp.sqrt(weight),
-        sum_over_docs(half.T, stored(lambda: half.T)),
+        sum_over_docs(half, half),
         scatter / weight,
     )
 
