@@ -78,6 +78,7 @@ SUITES = {
         Case("TF-IDF + LinearSVC", _NEWS, "svm", {}),
         Case("tomotopy sLDA, K=100", _NEWS, "slda", {"n_topics": 100, "n_iter": 20}),
         Case("SLDA, K=100", _NEWS, "medjax", {"model": "slda", "n_topics": 100}),
+        Case("SLDA, 6 sweeps", _NEWS, "medjax", {"model": "slda", "n_topics": 100, "n_iter": 6}),
         Case("TF-IDF + LinearSVC", "reuters21578", "svm", {}),
     ],
     "topics": [
