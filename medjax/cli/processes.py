@@ -61,7 +61,7 @@ def own_rows(data: Dataset, team: Team) -> Dataset:
     if team.size == 1:
         return data
     counts = data.documents.counts if isinstance(data.documents, WordCounts) else data.documents
-    sizes = list(map(len, data.texts)) if data.texts else np.diff(counts.indptr)
+    sizes = np.array([*map(len, data.texts)]) if data.texts else np.diff(counts.indptr)
     ranked = np.lexsort((sizes, np.arange(len(sizes)) // (_WINDOW * team.size)))
     turn = np.arange(len(sizes)) % (2 * team.size)
     return data.subset(np.sort(ranked[np.minimum(turn, 2 * team.size - 1 - turn) == team.rank]))

@@ -90,7 +90,14 @@ def pairs(words: np.ndarray, n_tiles: int | None = None) -> Items:
     words = words.reshape(-1, n_tiles, 2)
     twice = (words[..., :1] == words[..., 1:]).astype(np.int8)
     lengths = (words[..., 0] != PADDING).astype(np.int8) + (words[..., 1] != PADDING)
-    arrays: Any = (words, twice * np.int8([0, 1]), twice + np.int8([1, 1]), None, None, lengths)
+    arrays: Any = (
+        words,
+        twice * np.arange(2, dtype=np.int8),
+        twice + np.ones(2, np.int8),
+        None,
+        None,
+        lengths,
+    )
     return Items(*arrays)
 
 

@@ -137,4 +137,4 @@ def _hinge(
     """exp(-2c max(0, ζ)) is a mixture over λ of exp(-(λ + cζ)² / 2λ), with ζ = ℓ - y s."""
     gap = margin - signs * scores
     inverse = jax.vmap(inverse_gaussian)(keys, 1 / jnp.maximum(c * jnp.abs(gap), _LEAST_GAP))
-    return c * (1 + c * margin * inverse) * signs, c**2 * inverse, jnp.maximum(gap, 0)
+    return (inverse * c * margin + 1) * c * signs, inverse * c**2, jnp.maximum(gap, 0)
