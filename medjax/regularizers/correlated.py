@@ -70,10 +70,10 @@ def draw_logits(seed: jax.Array, state: State, counts: jax.Array, docs: jax.Arra
 
     def move(k: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         logits, odds = carry
-        others, stiffness = (jnp.arange(len(logits)) != k)[:, None], state.precision[k, k]
-        rest = jnp.where(others, odds, 0).sum(axis=0)
-        pulls = state.precision[k][:, None] * (logits - state.mean[:, None])
-        centre = state.mean[k] - jnp.where(others, pulls, 0).sum(axis=0) / stiffness
+        others, stiffness = 1.0 * (jnp.arange(len(logits)) != k), state.precision[k, k]
+        # As sums down the columns, XLA would round these by the number of cores.
+        rest, pulls = matmul(others, odds), others * state.precision[k]
+        centre = state.mean[k] - (matmul(pulls, logits) - matmul(pulls, state.mean)) / stiffness
         reach = 4 * lax.rsqrt(counts[k] * (1 - counts[k] / jnp.maximum(lengths, 1)) + stiffness)
 
         def log_density(x: jax.Array) -> jax.Array:
