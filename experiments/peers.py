@@ -8,10 +8,11 @@ leaves out loading its documents. Quality is always measured by medjax, on the b
 
 from __future__ import annotations
 
+import itertools
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ import medjax
 from experiments import command, corpora, rivals, tables
 from experiments.corpora import Split
 from medjax.data.files import read_dataset
+from medjax.estimators.neural import leaning
 from medjax.metrics import coherence, proportions
 
 Rows = Iterator[list[str]]
@@ -45,6 +47,31 @@ def ctm(folder: Path) -> Rows:
     data = corpora.count_text(folder / "20newsgroups")
     runs = {name: partial(run, data.x_train, 20) for name, run in rivals.CTM.items()}
     yield from _race("Correlated, K = 20", data, medjax.CorrelatedTopicModel(n_topics=20), runs)
+
+
+def prodlda(folder: Path) -> Rows:
+    """A peer's NPMI is the better of its own ranking of the words, and of ours on its weights."""
+    texts = read_dataset(folder / "20newsgroups/train.jsonl.gz").documents
+    model = medjax.ProdLDA(n_topics=50, max_words=2000)
+    data = model.prepare(texts)
+
+    def npmi(topic_word: np.ndarray) -> float:
+        return coherence.npmi(coherence.count(np.argsort(-topic_word)[:, :10], data.counts))
+
+    @cache
+    def ours(n_iter: int) -> tuple[float, float]:
+        return rivals.timed(model.set_params(n_iter=n_iter).fit, data.counts)[0], npmi(
+            model.topic_word_
+        )
+
+    ours.__wrapped__(1)
+    for (peer, fit), epochs in itertools.product(rivals.PRODLDA.items(), (25, 200)):
+        seconds, weights = fit(data.counts, 50, epochs)
+        theirs = max(npmi(weights), npmi(leaning(weights.T, data).T))
+        n_iter = next((n for n in (1, 2, 3, 4, 6, 8, *_LADDER) if ours(n)[1] >= theirs), 200)
+        own = ours(n_iter)[0], f"{ours(n_iter)[1]:.3f} in {n_iter} passes"
+        yield _row(f"ProdLDA, {epochs} epochs", peer, seconds, f"NPMI {theirs:.3f}", *own)
+    yield ["ProdLDA, our defaults", "", "", "", f"{ours(200)[0]:.3g}", f"{ours(200)[1]:.3f}", ""]
 
 
 def btm(folder: Path) -> Rows:
@@ -108,6 +135,7 @@ STUDIES: dict[str, Callable[[Path], Rows]] = {
     "googlenews": partial(dmm, corpus="googlenews_titles", n_topics=300),
     "btm": btm,
     "ctm": ctm,
+    "prodlda": prodlda,
     "coherence": coherences,
 }
 

@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,25 @@ def _topica_ctm(counts: sparse.csr_array, n_topics: int) -> Timed:
     import topica
 
     return _topica(topica.CTM(n_topics, init="random"), counts, 20, num_threads=_CORES)
+
+
+def _topica_prodlda(counts: sparse.csr_array, n_topics: int, n_iter: int) -> Timed:
+    import topica
+
+    seconds, topic_word = _topica(topica.ProdLDA(n_topics), counts, n_iter)
+    return seconds, np.log(topic_word + 1e-300)
+
+
+def _topmost_prodlda(counts: sparse.csr_array, n_topics: int, n_iter: int) -> Timed:
+    topmost, torch = map(importlib.import_module, ("topmost", "torch"))
+    torch.manual_seed(0)
+    dense = torch.from_numpy(counts.toarray()).float()
+    loader = torch.utils.data.DataLoader(dense, batch_size=200, shuffle=True)
+    words = list(map(str, range(counts.shape[1])))
+    dataset = SimpleNamespace(train_data=dense, train_dataloader=loader, vocab=words)
+    model = topmost.ProdLDA(len(words), n_topics)
+    trainer = topmost.BasicTrainer(model, dataset, epochs=n_iter)
+    return timed(trainer.train)[0], trainer.get_beta()
 
 
 def topica_dmm(counts: sparse.csr_array, n_topics: int, seed: int) -> Timed:
@@ -155,4 +175,5 @@ CTM: dict[str, Callable] = {
     "tomotopy": partial(_tomotopy, n_iter=100, correlated=True),
     "topica": _topica_ctm,
 }
+PRODLDA = {"TopMost": _topmost_prodlda, "topica": _topica_prodlda}  # They give log weights.
 COHERENCE = {"gensim": _gensim_coherence, "tomotopy": _tomotopy_coherence}

@@ -3,8 +3,10 @@
 from medjax.data.dataset import WordCounts
 from medjax.estimators import load
 from medjax.estimators.assessment import assess, from_topic_word
+from medjax.estimators.autoencoders import GSB, GSM, NSMTM, NTMR, NVDM, NVLDA, RSB, ProdLDA
 from medjax.estimators.classifier import Classifier
 from medjax.estimators.correlated import CorrelatedTopicModel
+from medjax.estimators.embedded import NSTC, NTM
 from medjax.estimators.lda import LDA, SeededLDA, SparseLDA
 from medjax.estimators.medlda import CrammerSingerMedLDA, LogisticLDA, MedLDA, MedLDARegressor
 from medjax.estimators.mixtures import BTM, DMM, OnlineBTM
@@ -18,6 +20,7 @@ from medjax.estimators.relatives import (
     GibbsMedLDARegressor,
     SLDARegressor,
 )
+from medjax.estimators.scholar import Scholar, UnlabelledScholar
 from medjax.estimators.settings import setting
 from medjax.estimators.sparse import SAGE, STC, MedSTC
 from medjax.storage.checkpoint import Checkpoint
@@ -25,7 +28,16 @@ from medjax.storage.checkpoint import Checkpoint
 __all__ = [
     "BTM",
     "DMM",
+    "GSB",
+    "GSM",
     "LDA",
+    "NSMTM",
+    "NSTC",
+    "NTM",
+    "NTMR",
+    "NVDM",
+    "NVLDA",
+    "RSB",
     "SAGE",
     "SLDA",
     "STC",
@@ -42,11 +54,14 @@ __all__ = [
     "MedSTC",
     "OnlineBTM",
     "OnlineLDA",
+    "ProdLDA",
     "Regressor",
     "RegularizedLDA",
     "SLDARegressor",
+    "Scholar",
     "SeededLDA",
     "SparseLDA",
+    "UnlabelledScholar",
     "WordCounts",
     "assess",
     "from_topic_word",

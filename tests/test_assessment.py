@@ -9,7 +9,6 @@ import pytest
 
 import medjax
 from medjax.corpus import as_counts
-from medjax.data.vectors import read_vectors
 from medjax.metrics import coherence, proportions, topics
 from tests.synthetic import planted_corpus
 
@@ -102,15 +101,6 @@ def test_a_bare_matrix_scores_as_the_model_that_it_came_from():
         medjax.assess(DATA.topic_word, DATA.counts, window=10)
     with pytest.raises(ValueError, match="none below 0"):
         medjax.assess(-DATA.topic_word, DATA.counts)
-
-
-def test_word_vectors_are_read_with_or_without_a_header(tmp_path):
-    for header in ("", "3 2\n"):
-        (tmp_path / "v.txt").write_text(f"{header}the 1 2\nat home 5 6\nat 3 -4.5\n")
-        assert read_vectors(tmp_path / "v.txt", {"at", "x"})["at"].tolist() == [3, -4.5]
-    (tmp_path / "v.txt").write_text("the 1 2\nat 3\n")
-    with pytest.raises(ValueError, match="line 2: not a word and 2 numbers"):
-        read_vectors(tmp_path / "v.txt", {"at"})
 
 
 @pytest.fixture

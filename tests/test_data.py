@@ -8,7 +8,7 @@ from scipy import sparse
 
 from medjax.corpus import as_counts
 from medjax.data.dataset import WordCounts
-from medjax.data.documents import Vocabulary, damp, row_hashes
+from medjax.data.documents import Limits, Vocabulary, damp, row_hashes
 from medjax.data.labels import LabelCodec
 from medjax.data.tokenizer import Tokenizer
 
@@ -97,7 +97,7 @@ def test_given_tokens_are_kept_as_they_are():
 
 def test_frequency_limits_prune_text():
     texts = ["common pair rare", "common pair", "common", "common"]
-    assert Vocabulary.learn(texts, Tokenizer(), min_df=2, max_df=0.5)[0].words == ["pair"]
+    assert Vocabulary.learn(texts, Tokenizer(), Limits(2, 0.5))[0].words == ["pair"]
 
 
 def test_a_column_that_training_never_saw_is_unseen():
@@ -179,3 +179,11 @@ def test_characters_are_counted_only_in_scripts_without_spaces():
     assert pieces == {"猫", ":", "鱼", "猫:", ":鱼", "1", "号", "1号"}
     assert counts[[1]].sum() == 2
     assert set(vocabulary.count(["鱼狗"]).unseen) <= {"鱼狗", "狗"}
+
+
+def test_max_words_keeps_those_in_most_documents():
+    tokens = [["rare"] * 9 + ["b", "c"], ["a", "b", "c"], ["a", "c"]]
+    assert Vocabulary.learn(tokens, Tokenizer(), Limits(max_words=2))[0].words == ["a", "c"]
+    vocabulary, counts = Vocabulary.learn([[9, 1, 1], [0, 0, 2]], Tokenizer(), Limits(max_words=1))
+    assert vocabulary.seen.tolist() == [False, False, True]
+    assert counts.toarray().tolist() == [[0, 0, 1], [0, 0, 2]]

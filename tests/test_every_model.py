@@ -132,7 +132,7 @@ def test_coherence_is_defined_when_top_words_are_absent_from_the_reference(model
 
 def test_perplexity_does_not_depend_on_the_size_of_the_test_set(model):
     small, large = (model.evaluate(FRESH.texts * n)["perplexity"] for n in (2, 20))
-    if isinstance(model, medjax.STC):
+    if isinstance(model, medjax.STC | medjax.NSTC | medjax.NTM):
         assert np.isnan(small)
         return
     assert small == pytest.approx(large, rel=0.02)
@@ -174,7 +174,7 @@ def test_saving_and_pickling_keep_every_prediction_and_attribute(model, tmp_path
 
 def test_a_stopped_run_resumes_to_the_same_model(make, model, tmp_path, monkeypatch):
     def stop(info, iteration, checked=loop.checked):
-        if iteration == model.settings_.n_iter - 4:
+        if iteration == len(model.history_) - 4:
             raise KeyboardInterrupt
         return checked(info, iteration)
 
@@ -225,6 +225,8 @@ def test_pipelines_and_grid_searches_work(make):
     everything = [(np.arange(len(Y)),) * 2]  # Folds of another size would compile again.
     search = GridSearchCV(pipeline, grid, cv=everything, error_score="raise").fit(DATA.texts, Y)
     least = 0.8 if hasattr(search, "predict") else -np.log(len(DATA.words) * 0.8)
+    if isinstance(make(), medjax.NSTC):  # Its score is a Poisson loss, and no log probability.
+        least = make(n_iter=1).fit(DATA.texts).score(FRESH.texts)
     assert search.score(FRESH.texts, FRESH_Y) > least
 
 

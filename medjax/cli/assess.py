@@ -30,7 +30,7 @@ def define_options(values: flags.FlagValues) -> None:
     description = "The tokens of a window for NPMI; 0 is a document. By default 10 for text."
     flags.DEFINE_integer("window", None, description, 0, None, values)
     flags.DEFINE_integer("n_words", 10, "A topic's words for coherence.", 2, MAX_WORDS, values)
-    flags.DEFINE_string("vectors", None, "A GloVe or word2vec text file, for WESim.", values)
+    flags.DEFINE_string("vectors", None, "A GloVe, word2vec or .npz file, for WESim.", values)
 
 
 def assessment_options(

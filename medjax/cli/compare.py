@@ -22,7 +22,7 @@ from medjax.estimators.regressor import Regressor
 from medjax.estimators.splitting import SHARE
 
 _MEASURES = {
-    "perplexity": ",.0f",
+    **dict.fromkeys(("perplexity", "perplexity_bound"), ",.0f"),
     **dict.fromkeys(("npmi", "c_v", "wesim", "diversity", "nmi", "purity"), ".3f"),
     **dict.fromkeys(("svm_accuracy", "svm_micro_f1", "accuracy", "micro_f1", "r2"), ".3f"),
     "seconds": ".1f",

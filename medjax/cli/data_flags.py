@@ -7,6 +7,7 @@ import logging
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
@@ -46,7 +47,7 @@ def read(
     need_labels: bool = False,
     classes: Collection[str] | None = None,
     team: Team = Team(),
-    **overrides: str | None,
+    **overrides: Any,
 ) -> Dataset:
     """Read this process's part of `path`, by default --data, and say how it was read."""
     path = path or values.data
@@ -68,7 +69,7 @@ def read_texts_in_parts(values: flags.FlagValues) -> Iterator[list[str]]:
 
 
 def _options(values: flags.FlagValues) -> ReadOptions:
-    return ReadOptions._make(values[name].value for name in ReadOptions._fields)
+    return ReadOptions(**{x: values[x].value for x in ("format", "text_column", *_OPTIONS)})
 
 
 def _matches(pattern: str) -> list[str]:
@@ -92,4 +93,8 @@ def _joined(parts: list[Dataset]) -> Dataset:
     texts = [text for part in parts for text in part.documents]
     labels = [label for part in parts for label in part.labels]
     ids = [name for part in parts for name in part.ids or ()]
-    return Dataset(texts, labels, ids if len(ids) == len(texts) else None, parts[0].source)
+    columns = zip(*(part.covariates.values() for part in parts), strict=True)
+    covariates = dict(zip(parts[0].covariates, (sum(each, []) for each in columns), strict=True))
+    return Dataset(
+        texts, labels, ids if len(ids) == len(texts) else None, parts[0].source, covariates
+    )

@@ -27,7 +27,7 @@ def print_evaluation(
         print(json.dumps(without_nan(scores | details)))
         return
     for place, (name, value) in enumerate(scores.items()):
-        line = f"{name:<18}{value:.{1 if name == 'perplexity' else 4}f}"
+        line = f"{name:<18}{value:.{1 if 'perplexity' in name else 4}f}"
         if details and place == 0:
             line += "  (95% interval {:.4f} to {:.4f})".format(*details["interval"])
         print(line)

@@ -6,7 +6,7 @@ from absl import flags
 
 from medjax.cli import common
 from medjax.estimators import load
-from medjax.report.summary import class_names, favourites
+from medjax.report.summary import class_names, describe_covariates, favourites
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -31,3 +31,5 @@ def run(values: flags.FlagValues) -> None:
     for topic, words in enumerate(model.top_words(values.n_words)):
         share = sizes[topic] / sizes.sum()
         print(f"{topic:>5} {share:>6.1%}  {favoured[topic]:<{width}}  {' '.join(words)}")
+    for line in describe_covariates(model, values.n_words):
+        print(line)

@@ -18,11 +18,13 @@ from medjax.data import label_summary
 from medjax.data.dataset import Dataset
 from medjax.data.decoding import read_lines
 from medjax.estimators import held_out
+from medjax.estimators.autoencoders import RSB
 from medjax.estimators.classifier import LinearClassifier
 from medjax.estimators.linear import LinearModel
 from medjax.estimators.mixtures import DMM
 from medjax.estimators.online_lda import OnlineLDA
 from medjax.estimators.regularized import RegularizedLDA
+from medjax.estimators.scholar import UnlabelledScholar
 from medjax.report.summary import describe_held_out
 from medjax.storage import archive
 from medjax.storage.checkpoint import Checkpoint
@@ -44,6 +46,7 @@ def define_flags(values: flags.FlagValues) -> None:
     description = "Without --test, first score a model on held-out rows; --noholdout skips that."
     flags.DEFINE_bool("holdout", True, description, values)
     flags.DEFINE_string("stop_words", None, "A file of words to drop, one a line, or none.", values)
+    flags.DEFINE_list("covariate_columns", None, "For SCHOLAR, their names or numbers.", values)
     flags.DEFINE_integer("seed", 0, "Fixes the result.", 0, 2**32 - 1, values)
     model_flags.define(values)
     processes.define(values)
@@ -54,6 +57,8 @@ def run(values: flags.FlagValues) -> None:
     checkpoint = Checkpoint(values.out, values.resume, values.checkpoint_seconds)
     if values.coordinator and not isinstance(model, RegularizedLDA):
         raise ValueError(f"{model.name} trains on one device; drop --coordinator")
+    if values.covariate_columns and not isinstance(model, UnlabelledScholar):
+        raise ValueError("--covariate_columns needs --model=scholar or unlabelled_scholar")
     processes.start(values)
     team = model.team()
     if team.rank == 0:
@@ -72,6 +77,8 @@ def run(values: flags.FlagValues) -> None:
         checkpoint.remove()
         if isinstance(model, DMM):
             print(f"{model.n_clusters_:,} clusters, of at most {model.settings_.n_topics:,}")
+        if isinstance(model, RSB):
+            print(f"{model.n_active_topics_:,} topics, of at most {model.settings_.n_topics:,}")
         _log.info("saved; next: medjax topics --model_dir=%s", shlex.quote(values.out))
         if test:
             print_evaluation(model, test)
@@ -84,12 +91,21 @@ def _fit(
     options: dict[str, Any] = {}
     if not isinstance(model, LinearClassifier):
         options["label_separator"] = "none"
-    data = data_flags.read(values, need_labels=isinstance(model, LinearModel), team=team, **options)
+    data = data_flags.read(
+        values,
+        need_labels=isinstance(model, LinearModel),
+        team=team,
+        covariate_columns=values.covariate_columns,
+        **options,
+    )
     if isinstance(model, LinearClassifier):
         options["classes"] = label_summary.count_labels(data.labels)
         _log.info("\n".join(label_summary.describe(data.labels, options["classes"])))
     test = _read_test(values, **options) if team.rank == 0 else None
-    prepared = model.prepare(data.documents, data.labels, checkpoint if values.resume else None)
+    side = {"covariates": data.covariates} if data.covariates else {}
+    prepared = model.prepare(
+        data.documents, data.labels, checkpoint if values.resume else None, **side
+    )
     if prepared.tuning:
         _print_tuning(prepared.tuning)
 

@@ -65,9 +65,12 @@ def to_dataset(
     id_column = _find(table, options.id_column, _ID_NAMES, "--id_column", strict=False)
     label = _find(table, options.label_column, LABEL_NAMES, "--label_column", need_labels)
     texts = [_named(table, name, "--text_column") for name in options.text_column or ()]
-    texts = texts or [_find_text(table, taken={id_column, label})]
+    others = [_named(table, x, "--covariate_columns") for x in options.covariate_columns or ()]
+    texts = texts or [_find_text(table, taken={id_column, label, *others})]
     if label is None and need_labels:
-        label = _find_label(table, taken={id_column, *texts})
+        label = _find_label(table, taken={id_column, *texts, *others})
+    if need_labels and label in others:
+        raise ValueError(f"the column {table.names[label]!r} cannot be both label and covariate")
     if label in texts:
         raise ValueError(f"the column {table.names[label]!r} cannot be both text and label")
 
@@ -85,7 +88,9 @@ def to_dataset(
     if id_column is not None:
         ids = [cell.strip() for cell in _strings(table, id_column)]
         source.append(f"ids from {table.names[id_column]!r}")
-    return Dataset(documents, labels, ids if ids and any(ids) else None, tuple(source))
+    covariates = {table.names[i].strip(): _strings(table, i) for i in others}
+    source += [f"a covariate from {name!r}" for name in covariates]
+    return Dataset(documents, labels, ids if ids and any(ids) else None, tuple(source), covariates)
 
 
 def _find(

@@ -22,6 +22,7 @@ class ReadOptions(NamedTuple):
     label_separator: str | None = None  # "none" keeps each cell whole
     labels_file: str | None = None  # a label a line, for formats that hold none
     vocabulary_file: str | None = None  # a word a line, for formats of counts
+    covariate_columns: Sequence[str] | None = None  # never worked out
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,7 @@ class Dataset(NamedTuple):
     labels: list[Any]
     ids: list[str] | None = None
     source: tuple[str, ...] = ()  # how the file was read, for the user to check
+    covariates: dict[str, list[str]] = {}
 
     @property
     def texts(self) -> list[str] | None:
@@ -58,4 +60,5 @@ class Dataset(NamedTuple):
         else:
             documents = [self.texts[row] for row in rows] if self.texts else self.documents[rows]
         ids = self.ids and [self.ids[row] for row in rows]
-        return Dataset(documents, [self.labels[row] for row in rows], ids, self.source)
+        covariates = {name: [cells[row] for row in rows] for name, cells in self.covariates.items()}
+        return Dataset(documents, [self.labels[row] for row in rows], ids, self.source, covariates)

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import gzip
+import io
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 
@@ -22,15 +26,44 @@ def read_bytes(path: Path) -> bytes:
     if path.suffix.lower() != ".gz":
         return path.read_bytes()
     pieces: list[bytes] = []
+    with opened(path) as file:
+        while piece := file.read(_PIECE):
+            pieces.append(piece)
+            if file.tell() > MAX_BYTES:
+                raise too_large
+    return b"".join(pieces)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    """A file's bytes as a stream, unpacked if its name ends in .gz."""
     try:
-        with gzip.open(path) as file:
-            while piece := file.read(_PIECE):
-                pieces.append(piece)
-                if file.tell() > MAX_BYTES:
-                    raise too_large
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            yield file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"{path} is not a whole gzip file ({error}); copy it again") from None
-    return b"".join(pieces)
+
+
+def read_head(path: Path, size: int, encoding: str | None = None) -> tuple[str, str]:
+    """The text of the whole lines in a file's first bytes, and its encoding."""
+    with opened(path) as file:
+        head = file.read(size)
+    if len(head) == size:  # A newline has a second byte in little-endian UTF-16.
+        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1 + (head[:2] == b"\xff\xfe")]
+    return decode(head, path, encoding)
+
+
+def stream_lines(path: Path, encoding: str) -> Iterator[str]:
+    """A file's lines, each with its \\n, in memory that does not grow with them."""
+    try:
+        with (
+            opened(path) as file,
+            io.TextIOWrapper(file, encoding.replace("ascii", "utf-8")) as text,
+        ):
+            yield text.readline().removeprefix("\ufeff") or "\n"
+            yield from text
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not {encoding} throughout; name its --encoding") from None
 
 
 def read_text(path: Path, encoding: str | None = None) -> tuple[str, str]:

@@ -36,6 +36,25 @@ class Counted(NamedTuple):
         return dropped / max(dropped + int(self.counts.data.sum()), 1)
 
 
+class Limits(NamedTuple):
+    """Which words a vocabulary keeps, by the number of documents that they are in."""
+
+    min_df: int | None = None
+    max_df: float | None = None
+    max_words: int | None = None
+
+    def keep(
+        self, frequencies: np.ndarray, n_docs: int, n_tokens: int, tokenizer: Tokenizer | None
+    ) -> np.ndarray:
+        """Their places, in order. Ties go to the earlier."""
+        least = self.min_df or default_min_df(tokenizer, n_tokens)
+        most = n_docs * (1 if self.max_df is None else self.max_df)
+        kept = np.flatnonzero((frequencies >= least) & (frequencies <= most))
+        if n_tokens and not kept.size:
+            raise ValueError(f"no word is in {least} to {most:g} documents; relax min_df or max_df")
+        return np.sort(kept[np.argsort(-frequencies[kept], kind="stable")[: self.max_words]])
+
+
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
     """The columns of a model's counts.
@@ -55,8 +74,7 @@ class Vocabulary:
         cls,
         x: Any,
         tokenizer: Tokenizer,
-        min_df: int | None = None,
-        max_df: float | None = None,
+        limits: Limits = Limits(),
         team: Team = Team(),
     ) -> tuple[Vocabulary, sparse.csr_array]:
         """Find the words of the team's documents, and count them. A matrix keeps its columns."""
@@ -65,7 +83,13 @@ class Vocabulary:
         if form == "matrix":
             counts = as_counts(documents)
             team.agree("the width of their count matrices", counts.shape[1])
-            return cls(None, team.sum(_doc_frequencies(counts)) > 0, None), counts
+            frequencies = team.sum(_doc_frequencies(counts))
+            seen = frequencies > 0
+            seen[np.argsort(-frequencies, kind="stable")[limits.max_words or len(seen) :]] = False
+            vocabulary = cls(None, seen, None)
+            return vocabulary, vocabulary._count_matrix(
+                counts
+            ).counts if limits.max_words else counts
         if form == "texts":
             found, used = count_texts(documents, tokenizer, team=team)
         else:
@@ -74,14 +98,7 @@ class Vocabulary:
         whole = cls(distinct if form == "named" else sorted(distinct), np.ones(len(distinct)), None)
         counts = whole._match(found).counts
         n_docs, n_tokens = team.sum([counts.shape[0], counts.data.sum()])
-        min_df = min_df or default_min_df(used, n_tokens)
-        most = n_docs * (1 if max_df is None else max_df)
-        frequencies = team.sum(_doc_frequencies(counts))
-        kept = np.flatnonzero((frequencies >= min_df) & (frequencies <= most))
-        if n_tokens and not kept.size:
-            raise ValueError(
-                f"no word is in {min_df} to {most:g} documents; relax min_df or max_df"
-            )
+        kept = limits.keep(team.sum(_doc_frequencies(counts)), n_docs, n_tokens, used)
         words = [whole.name(column) for column in kept.tolist()]
         return cls(words, np.ones(len(kept), bool), used), as_counts(counts[:, kept])
 
@@ -111,7 +128,7 @@ class Vocabulary:
             everything = Vocabulary(self.words, np.ones_like(self.seen), self.tokenizer)
             seen = self.seen | (_doc_frequencies(everything.count(documents).counts) > 0)
             return Vocabulary(self.words, seen, self.tokenizer)
-        found = Vocabulary.learn(documents, self.tokenizer or Tokenizer(), min_df=1)[0].words or []
+        found = Vocabulary.learn(documents, self.tokenizer or Tokenizer(), Limits(1))[0].words or []
         words = self.words + [word for word in found if word not in self._columns]
         return Vocabulary(words, np.ones(len(words), bool), self.tokenizer)
 

@@ -50,6 +50,8 @@ def read_dataset(
             data = _with_labels(data, options, classes)
         if not data.labels:
             raise ValueError("it holds no documents")
+        if options.covariate_columns and not data.covariates:
+            raise ValueError("it has no columns; put the texts and covariates in one table")
         if need_labels and not data.is_labelled:
             raise ValueError("it has no labels; fill a column with them, or give --labels_file")
     except ValueError as error:

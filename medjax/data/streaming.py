@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import csv
-import gzip
-import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from medjax.data import grids
 from medjax.data.columns import to_dataset
 from medjax.data.dataset import ReadOptions
-from medjax.data.decoding import decode
+from medjax.data.decoding import opened, read_head, stream_lines
 from medjax.data.files import format_of, read_dataset, read_table
 
 PART_CHARACTERS = 2**24
@@ -20,29 +18,18 @@ PART_CHARACTERS = 2**24
 def read_in_parts(path: Path, options: ReadOptions = ReadOptions()) -> Iterator[list[str]]:
     """The texts of a CSV, JSON Lines or plain file. Any other is read whole, as one part."""
     kind = None if path.is_dir() else options.format or format_of(path)
-    opener, head = gzip.open if path.suffix.lower() == ".gz" else open, b""
-    try:
-        if kind in ("csv", "jsonl", "lines"):
-            with opener(path, "rb") as file:
-                head = file.read(PART_CHARACTERS)
-        if len(head) < PART_CHARACTERS or head.lstrip(b"\xef\xbb\xbf \r\n")[:1] == b"[":
-            yield read_dataset(path, options).documents
-            return
-        # Whole lines, with the second byte of a newline in little-endian UTF-16.
-        end = head.rfind(b"\n") + 1
-        opening, encoding = decode(head[: end + (head[:2] == b"\xff\xfe")], path, options.encoding)
-        if kind == "lines" and not options.format and grids.has_header(opening, options):
-            kind = "csv"
-        with (
-            opener(path, "rt", encoding=encoding.replace("ascii", "utf-8")) as file,
-            grids.long_fields(),
-        ):
-            lines = itertools.chain([next(file).removeprefix("\ufeff")], file)
-            yield from _texts(path, str(kind), lines, opening, options)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not {encoding} throughout; name its --encoding") from None
-    except (gzip.BadGzipFile, EOFError) as error:
-        raise ValueError(f"{path} is not a whole gzip file ({error}); copy it again") from None
+    head = b""
+    if kind in ("csv", "jsonl", "lines"):
+        with opened(path) as file:
+            head = file.read(PART_CHARACTERS)
+    if len(head) < PART_CHARACTERS or head.lstrip(b"\xef\xbb\xbf \r\n")[:1] == b"[":
+        yield read_dataset(path, options).documents
+        return
+    opening, encoding = read_head(path, PART_CHARACTERS, options.encoding)
+    if kind == "lines" and not options.format and grids.has_header(opening, options):
+        kind = "csv"
+    with grids.long_fields():
+        yield from _texts(path, str(kind), stream_lines(path, encoding), opening, options)
 
 
 def _texts(

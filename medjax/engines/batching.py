@@ -38,16 +38,21 @@ def normalised(weights: np.ndarray) -> np.ndarray:
 
 
 def map_documents(
-    function: Callable[[Batch], jax.Array], counts: sparse.csr_array, width: int
+    function: Callable[..., jax.Array], counts: sparse.csr_array, width: int, *tables: np.ndarray
 ) -> np.ndarray:
-    """[documents, width], from a compiled `function` that gives a row for each of a batch's."""
+    """[documents, width], from a compiled `function` that gives a row for each of a batch's.
+
+    It is given the batch, and then its documents' rows of any `tables`.
+    """
     results = np.empty((counts.shape[0], width), np.float32)
     doc_tiles = np.maximum(-(-np.diff(counts.indptr) // _PAIRS), 1)
 
     def run(job: tuple[slice, int]) -> None:
         docs, n_tiles = job
         batch = _make_batch(counts, docs, doc_tiles[docs], n_tiles)
-        results[docs] = np.asarray(function(batch))[: docs.stop - docs.start]
+        n_docs = docs.stop - docs.start
+        rows = (np.pad(table[docs], [(0, n_tiles - n_docs), (0, 0)]) for table in tables)
+        results[docs] = np.asarray(function(batch, *rows))[:n_docs]
 
     jobs = list(_plan(doc_tiles))
     if len(jobs) == 1:

@@ -8,12 +8,15 @@ from typing import Any
 
 from medjax.estimators import (  # noqa: F401  They fill the table.
     assessment,
+    autoencoders,
     correlated,
+    embedded,
     lda,
     medlda,
     mixtures,
     online_lda,
     relatives,
+    scholar,
     sparse,
 )
 from medjax.estimators.protocol import MODELS

@@ -82,7 +82,7 @@ def assess(
     counted, reference = model.count(x), x if reference is None else reference
     shares = model.transform(counted)
     top = model._judged_columns(n_words)
-    scores = {"perplexity": model._perplexity(counted)} | _coherence(model, top, reference, window)
+    scores = model._perplexities(counted) | _coherence(model, top, reference, window)
     if vectors is not None:
         scores["wesim"] = coherence.wesim(model.top_words(n_words, distinctive=False), vectors)
     scores |= {

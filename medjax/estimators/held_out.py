@@ -46,9 +46,12 @@ def score(model: LinearModel, data: TrainingSet, labels: list[Any]) -> dict[str,
             "tune": False,
             "refit": model.refit if part.n_teachers >= REFIT_NEEDS else False,
         }
+    side: dict[str, Any] = {"covariates": part.covariates} if part.covariates else {}
+    if data.vectors and words:  # The file need not be read again.
+        changes["word_vectors"] = (words, data.vectors.vectors)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The full data has given its own.
-        copy = dataclasses.replace(model, **changes).fit(x_train, y_train)
+        copy = dataclasses.replace(model, **changes).fit(x_train, y_train, **side)
         comparison = copy.labels_.compare(y_test, copy.task_scores(x_test))
         taught = part.subset(np.flatnonzero(part.labelled))
         baselines = _baselines(taught, data.counts[test], isinstance(model, Regressor))

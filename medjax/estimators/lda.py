@@ -33,7 +33,9 @@ class LDA(UnlabelledLDA):
 
     name: ClassVar[str] = "lda"
 
-    learn_priors: bool = setting("Learn whichever of alpha and beta is not given.", False, bool)
+    learn_priors: bool | None = setting(
+        "Learn whichever of alpha and beta is not given.", kind=bool
+    )
 
     def defaults(self, data: TrainingSet) -> dict[str, Any]:
         return super().defaults(data) | _FLAT | {"learn_priors": False}

@@ -12,9 +12,10 @@ import jax
 import numpy as np
 
 from medjax.corpus import check_table_sizes, round_up
-from medjax.data.documents import Vocabulary, row_hashes
+from medjax.data.covariates import as_columns
+from medjax.data.documents import Limits, Vocabulary, row_hashes
 from medjax.estimators.preparation import TrainingSet
-from medjax.estimators.settings import Settings, plain, setting, specs
+from medjax.estimators.settings import Settings, setting, specs
 from medjax.estimators.topic_model import SEEDS, TopicModel, warn_of_empty
 from medjax.storage import parts
 from medjax.storage.checkpoint import Checkpoint
@@ -49,6 +50,11 @@ class Learner(TopicModel):
         Settings left at None are those of the `checkpoint`, if there is one, whatever today's
         defaults are.
         """
+        return self._prepare(x, y, checkpoint)
+
+    def _prepare(
+        self, x: Any, y: Any, checkpoint: Checkpoint | None, covariates: Any = None
+    ) -> TrainingSet:
         self.check_settings()
         team = self.team()
         if self.phrases and team.size > 1:
@@ -56,7 +62,7 @@ class Learner(TopicModel):
         saved, given = self._given(checkpoint)
         codec, targets = self._learn_targets(y, team)
         tokenizer = self._tokenizer(given.get("characters", self._counts_characters()))
-        vocabulary, counts = Vocabulary.learn(x, tokenizer, self.min_df, self.max_df, team)
+        vocabulary, counts = Vocabulary.learn(x, tokenizer, self._limits(), team)
         n_docs = counts.shape[0]
         targets = np.zeros((n_docs, 0), np.int8) if targets is None else targets
         if n_docs != len(targets):
@@ -65,6 +71,7 @@ class Learner(TopicModel):
         data = TrainingSet(
             vocabulary, counts, hashes, codec, targets, Settings(), tuning=tuning, team=team
         )
+        data = data._replace(covariates=as_columns(covariates, n_docs))
         if not data.n_tokens:
             raise ValueError("every document is empty: there are no words to train on")
         data = data._replace(settings=self._resolve(data, given))
@@ -117,8 +124,15 @@ class Learner(TopicModel):
                 checkpoint.write_if_due(identity, partial(parts.pack_state, state), history)
 
         arguments = (inputs, config, settings.seed, settings.n_iter, self.verbose)
-        state, self.history_ = loop.train(init, step, *arguments, resumed, keep, jit)
+        is_done = partial(self._has_converged, settings)
+        state, self.history_ = loop.train(init, step, *arguments, resumed, keep, jit, is_done)
         return jax.device_get(state)
+
+    def _has_converged(self, settings: Settings, history: loop.History) -> bool:
+        return False
+
+    def _limits(self) -> Limits:
+        return Limits(self.min_df, self.max_df, self.max_words)
 
     def _publish(self, data: TrainingSet, word_topic: np.ndarray, **arrays: Any) -> Self:
         """Become the model of these topics. `arrays` are saved with it, as `arrays_`."""
@@ -140,7 +154,7 @@ class Learner(TopicModel):
     def _given(self, checkpoint: Checkpoint | None) -> tuple[dict[str, Any], dict[str, Any]]:
         """The checkpoint's settings, and those with this model's on top."""
         saved = checkpoint.saved_run(**self._kind()) if checkpoint else {}
-        given = {name: plain(x) for name, x in self.get_params().items() if x is not None}
+        given = {name: x for name, x in self._plain_params().items() if x is not None}
         return saved, {"seed": self.team().gather_json(secrets.randbelow(SEEDS))[0]} | saved | given
 
     def _resolve(self, data: TrainingSet, given: dict[str, Any]) -> Settings:

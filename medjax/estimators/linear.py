@@ -98,6 +98,7 @@ class LinearModel(Learner):
         return header | {"labels": parts.pack_labels(self.labels_)}, arrays | {"coef": self.coef_}
 
     def _unpack(self, header: dict[str, Any], arrays: parts.Arrays) -> None:
+        super()._unpack(header, arrays)
         self.labels_, self.coef_ = parts.unpack_labels(header["labels"]), arrays["coef"]
         self.held_out_, self.tuning_ = header["held_out"], header["tuning"]
         if self.coef_.shape != (self.labels_.n_tasks, self.settings_.n_topics):

@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Self
 
 import jax
 import numpy as np
+from scipy import sparse
 
 from medjax.corpus import round_up
-from medjax.data.documents import Vocabulary, default_min_df, row_hashes
+from medjax.data.documents import Limits, Vocabulary, row_hashes
 from medjax.engines.variational import Batches, make_batches
 from medjax.estimators.incremental import Incremental, shuffled, with_rows
 from medjax.estimators.learner import ALPHA, BETA, STEPS
@@ -106,7 +107,7 @@ class OnlineLDA(Incremental):
         tokenizer, first = self._tokenizer(bool(self.characters)), None
         frequencies, totals, n_docs, fingerprint = Counter[str](), Counter[str](), 0, ""
         for part in parts():
-            vocabulary, counts = Vocabulary.learn(part, tokenizer, min_df=1)
+            vocabulary, counts = Vocabulary.learn(part, tokenizer, Limits(1))
             if vocabulary.words is None:
                 raise ValueError(
                     "fit_stream takes texts or token lists; give matrices to partial_fit"
@@ -128,19 +129,22 @@ class OnlineLDA(Incremental):
             )
         if first is None:
             raise ValueError("every document is empty: there are no words to train on")
-        least = self.min_df or default_min_df(used, totals.total())
-        most = n_docs * (1 if self.max_df is None else self.max_df)
-        words = sorted(word for word, n in frequencies.items() if least <= n <= most)
-        if not words:
-            raise ValueError(f"no word is in {least} to {most:g} documents; relax min_df or max_df")
+        words = sorted(frequencies)
+        in_order = np.array([frequencies[word] for word in words])
+        words = [words[i] for i in self._limits().keep(in_order, n_docs, totals.total(), used)]
+        n_tokens = sum(map(totals.__getitem__, words))
         vocabulary = Vocabulary(words, np.ones(len(words), bool), used)
         counts = vocabulary.count(first).counts
         # The checkpoint then tells any change to the stream, and not just to its first part.
         hashes = row_hashes(counts) + np.uint64(int(fingerprint[:15], 16))
         data = TrainingSet(vocabulary, counts, hashes, None, np.zeros((len(hashes), 0), "i1"), None)  # type: ignore[arg-type]
-        data = data._replace(settings=self._resolve(data, self._given(checkpoint)[1]))
+        # The defaults see only sizes, which must be those of the whole stream.
+        whole = data._replace(
+            counts=sparse.csr_array([[n_tokens]]), hashes=np.broadcast_to(hashes[:1], n_docs)
+        )
+        data = data._replace(settings=self._resolve(whole, self._given(checkpoint)[1]))
         memory.check(self.memory_needed(data))
-        return data, sum(map(totals.__getitem__, words))
+        return data, n_tokens
 
 
 _init, _step = (jax.jit(f, static_argnames="config") for f in (online_lda.init, online_lda.step))

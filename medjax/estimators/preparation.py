@@ -29,6 +29,8 @@ class TrainingSet(NamedTuple):
     schedule: Schedule = Schedule()
     tuning: list[dict[str, Any]] | None = None  # what `tune` tried
     team: Team = Team()  # Rows are this process's; totals are the whole team's.
+    covariates: dict[str, list[Any]] = {}  # columns, as given
+    vectors: Any = None  # `alignment.Aligned`, if the user gave some
 
     @property
     def known(self) -> np.ndarray:
@@ -60,7 +62,10 @@ class TrainingSet(NamedTuple):
 
     def subset(self, rows: np.ndarray) -> TrainingSet:
         return self._replace(
-            counts=self.counts[rows], hashes=self.hashes[rows], targets=self.targets[rows]
+            counts=self.counts[rows],
+            hashes=self.hashes[rows],
+            targets=self.targets[rows],
+            covariates={name: [cells[i] for i in rows] for name, cells in self.covariates.items()},
         )
 
     def corpus(self) -> Corpus:

@@ -37,7 +37,8 @@ def setting(
     Args:
         description: the flag's help.
         default: None leaves it to the model's `defaults`.
-        kind: float, int, bool or str; or list, which is not checked.
+        kind: float, int, bool or str; or list or object, which are not checked. An object is
+            outside data, and is not saved.
         low: the least number allowed; by default 1 for an int, and just over 0 for a float.
         high: the largest.
         choices: the strings allowed, if not all.
@@ -66,7 +67,7 @@ def check(name: str, value: Any, spec: Spec) -> None:
         valid = is_number and not isinstance(value, bool) and spec.low <= value <= spec.high
         wanted = f"a {'whole ' * (spec.kind is int)}number from {spec.low} to {spec.high}"
     else:
-        valid, wanted = spec.kind is list or isinstance(value, str), "a string"
+        valid, wanted = spec.kind in (list, object) or isinstance(value, str), "a string"
     if not valid:
         raise ValueError(f"{name} must be {wanted}; got {value!r}")
 

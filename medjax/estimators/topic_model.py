@@ -52,6 +52,9 @@ class TopicModel(Estimator):
     max_df: float | None = setting(
         "The largest share of them for a word.", low=0, high=1, recorded=False
     )
+    max_words: int | None = setting(
+        "Keep only this many words, those in most documents.", kind=int, recorded=False
+    )
     random_state: int | None = 0
     verbose: bool = False
 
@@ -169,8 +172,7 @@ class TopicModel(Estimator):
     def evaluate(self, x: Any, y: Any = None) -> dict[str, float]:
         """The topics' scores on `x`."""
         counted, top = self.count(x), self._judged_columns(10)
-        return {
-            "perplexity": self._perplexity(counted),
+        return self._perplexities(counted) | {
             "npmi": coherence.npmi(coherence.count(top, counted.counts)),
             "diversity": topic_metrics.diversity(top),
             "unseen_share": counted.unseen_share,
@@ -199,10 +201,16 @@ class TopicModel(Estimator):
         model._unpack(header, arrays)
         return model
 
+    def _plain_params(self) -> dict[str, Any]:
+        """Those that a file holds, which leaves out code, outside data and what is unset."""
+        outside = {"tokenizer"} | {k for k, spec in specs(self).items() if spec.kind is object}
+        unset = {k for k in specs(self) if getattr(self, k) is None is getattr(type(self), k)}
+        return {k: plain(x) for k, x in self.get_params().items() if k not in outside | unset}
+
     def _pack(self) -> tuple[dict[str, Any], parts.Arrays]:
         header = {
             "model": self.name,
-            "params": {k: plain(x) for k, x in self.get_params().items() if k != "tokenizer"},
+            "params": self._plain_params(),
             "settings": self.settings_._asdict(),
             "history": self.history_,
             "vocabulary": parts.pack_vocabulary(self.vocabulary_),
@@ -237,6 +245,9 @@ class TopicModel(Estimator):
 
     def _perplexity(self, counted: Counted) -> float:
         return topic_metrics.perplexity(self.topics_, counted.counts, self._mixtures)
+
+    def _perplexities(self, counted: Counted) -> dict[str, float]:
+        return {"perplexity": self._perplexity(counted)}
 
     def _mixtures(self, counts: sparse.csr_array) -> np.ndarray:
         """θ, with which the rest of a document is predicted."""

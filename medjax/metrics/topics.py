@@ -40,13 +40,9 @@ def perplexity(
 
     Documents of under two tokens are skipped; NaN if that leaves nothing. A uniform model scores V.
     """
-    counts = counts[counts.sum(axis=1) >= 2]
-    seen = counts.copy()
-    seen.data = np.random.default_rng(0).binomial(counts.data, 0.5)
-    held = (counts - seen).tocoo()
-    if held.nnz == 0:
+    seen, rest = halves(counts)
+    if (held := rest.tocoo()).nnz == 0:
         return float("nan")
-    seen.eliminate_zeros()
     theta = infer(seen) * np.asarray(topics.scales)
     weights = np.asarray(topics.weights)
     log_likelihood = 0.0
@@ -57,6 +53,16 @@ def perplexity(
         probabilities = np.einsum("pk,pk->p", rows, theta[held.row[pairs]])
         log_likelihood += held.data[pairs] @ np.log(probabilities, dtype=np.float64)
     return float(np.exp(-log_likelihood / held.data.sum()))
+
+
+def halves(counts: sparse.csr_array) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """The tokens that completion shows, and those that it scores. They are alike for all models."""
+    counts = counts[counts.sum(axis=1) >= 2]
+    seen = counts.copy()
+    seen.data = np.random.default_rng(0).binomial(counts.data, 0.5)
+    held = counts - seen
+    seen.eliminate_zeros()
+    return seen, held
 
 
 def dirichlet_mixtures(topics: Topics, alpha: float, counts: sparse.csr_array) -> np.ndarray:

@@ -12,6 +12,7 @@ from medjax.data.documents import Counted
 from medjax.estimators.classifier import LinearClassifier
 from medjax.estimators.linear import LinearModel
 from medjax.estimators.regressor import Regressor
+from medjax.estimators.scholar import UnlabelledScholar
 from medjax.metrics.classification import Comparison
 
 _EXCERPT = 600  # characters
@@ -60,6 +61,11 @@ def describe_held_out(score: dict[str, Any] | None) -> str:
         f"trained on {score['trained_on']:,} others.\n"
         f"On the same rows: {', '.join(baselines)}."
     )
+
+
+def describe_covariates(model: Any, n_words: int) -> list[str]:
+    words = model.covariate_words(n_words) if isinstance(model, UnlabelledScholar) else {}
+    return [f"{name} goes with: {' '.join(row)}" for name, row in words.items()]
 
 
 def summarise(model: Any, data: Dataset, title: str) -> dict[str, Any]:
@@ -122,7 +128,7 @@ def _notes(model: Any, counted: Counted, comparison: Any) -> list[str]:
             notes.append(f"{seen:,} of them were in the training data, which flatters that score.")
     if isinstance(model, LinearModel) and model.held_out_:
         notes.append(describe_held_out(model.held_out_))
-    return notes
+    return notes + describe_covariates(model, 10)
 
 
 def _topics(model: Any, proportions: np.ndarray, substance: np.ndarray) -> list[dict[str, Any]]:

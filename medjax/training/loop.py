@@ -30,11 +30,12 @@ def train(
     resumed: tuple[Any, History] | None = None,
     after_step: Callable[[Any, History], None] = lambda *_: None,
     jit: bool = True,
+    is_done: Callable[[History], bool] = lambda _: False,
 ) -> tuple[Any, History]:
     """Return the last state, and what each iteration reported.
 
-    `init` gets the key of iteration 0, and the steps those from 1 on. So a longer run passes
-    through the states of a shorter one, and a `resumed` state and history go on as if unbroken.
+    `init` gets the key of iteration 0, and the steps those from 1 on. So a `resumed` state and
+    history go on as if unbroken. The run ends early once `is_done`.
     `after_step` must not keep the state, whose memory the next step reuses.
 
     `inputs` may be a function of the iteration. Without `jit`, the two functions run on the host,
@@ -49,6 +50,8 @@ def train(
     with bar:
         state = state or start(np.uint32(seed), inputs_at(0), config)
         for iteration in range(len(history) + 1, n_iter + 1):
+            if is_done(history):
+                break
             state, info = advance(np.uint32(seed), iteration, state, inputs_at(iteration), config)
             history.append(checked(info, iteration))
             after_step(state, history)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import jax
+import numpy as np
 import psutil
 from scipy import sparse
 
@@ -36,6 +37,13 @@ def estimate_dense(counts: sparse.csr_array, n_topics: int, token_bytes: int = 4
     return (
         _RUNTIME + token_bytes * float(counts.data.sum()) + n_topics * (16 * n_docs + 28 * n_words)
     )
+
+
+def estimate_network(counts: sparse.csr_array, n_words: int, width: int, batch_size: int) -> float:
+    """The same for a network with `width` weights a word, Adam's moments and one minibatch."""
+    rows = min(batch_size, counts.shape[0])
+    pairs = rows * counts.nnz / counts.shape[0] + np.diff(counts.indptr).max()
+    return _RUNTIME + 40 * counts.nnz + (40 * n_words + 12 * pairs) * width + 12 * rows * n_words
 
 
 def available() -> float:

@@ -1,0 +1,113 @@
+"""The neural topic model of Cao et al. (2015), for `engines.descent`.
+
+A word g has topics lt(g) = sig(e_g W), from its fixed vector, and a document d has proportions
+ld(d). The score lt(g) · ld(d) should be higher by a margin if d holds g than if it does not.
+No table of documents is kept: each row of the paper's W1 is fitted afresh, as for a new document.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.typing import ArrayLike
+
+from medjax.engines.descent import Moment
+from medjax.engines.minibatches import Minibatch
+from medjax.samplers.indexing import add_to_cells, take, take_cells
+
+MARGIN = 0.5
+PRETRAINING = 1  # epochs
+_MOMENTUM = 0.1
+
+
+class Constants(NamedTuple):
+    vectors: Any  # [words, size], of length 1
+    l2: ArrayLike
+    step_size: ArrayLike  # of a document's row
+
+
+class Weights(NamedTuple):
+    topics: eqx.nn.Linear
+    inverse: eqx.nn.Linear  # for pretraining
+
+
+class Rivals(NamedTuple):
+    """The other documents, on average, so that one can be fitted alone."""
+
+    proportions: jax.Array
+    words: jax.Array  # lt, over the tokens that are inside the margin
+
+
+class NTM(NamedTuple):
+    n_topics: int
+    n_steps: int
+
+    def build(self, key: jax.Array, constants: Constants) -> tuple[Weights, Rivals]:
+        size, keys = constants.vectors.shape[1], jax.random.split(key)
+        weights = Weights(
+            eqx.nn.Linear(size, self.n_topics, key=keys[0]),
+            eqx.nn.Linear(self.n_topics, size, key=keys[1]),
+        )
+        return weights, Rivals(*(jnp.full(self.n_topics, x) for x in (1 / self.n_topics, 0.5)))
+
+    def loss(
+        self, weights: Weights, rivals: Rivals, constants: Constants, batch: Minibatch, now: Moment
+    ) -> tuple[jax.Array, Rivals]:
+        words, counts, docs = batch.pairs
+        table = jax.nn.sigmoid(logits(weights, constants.vectors))
+        rows, n_words = take(table, words), len(table)
+        fitted = self.fit(lax.stop_gradient(rows), batch, rivals, constants.step_size)
+        rivals = jax.tree.map(
+            lambda old, new: old + _MOMENTUM * (new.mean(0) - old), rivals, fitted
+        )
+
+        shift = 1 + now.seed[0] % max(batch.n_rows - 1, 1)
+        others = (docs + shift.astype(jnp.int32)) % batch.n_rows
+        holds = add_to_cells(
+            jnp.zeros((batch.n_rows, n_words), "u1"), docs[:, None], words, counts > 0
+        )
+        usable = counts * (take_cells(holds, others[:, None], words) == 0)
+        gaps = take(fitted.proportions, docs) - take(fitted.proportions, others)
+        hinges = jax.nn.relu(MARGIN - (rows * gaps[:, None]).sum(axis=-1))
+        ranking = (usable * hinges).sum() / jnp.maximum(usable.sum(), 1)
+
+        def reconstruction() -> jax.Array:
+            return ((jax.vmap(weights.inverse)(table) - constants.vectors) ** 2).sum() / n_words
+
+        loss = lax.cond(now.training & (now.epoch <= PRETRAINING), reconstruction, lambda: ranking)
+        return loss + constants.l2 * (weights.topics.weight**2).mean(), rivals
+
+    def solve(
+        self, rows: jax.Array, batch: Minibatch, rivals: Rivals, step_size: ArrayLike
+    ) -> jax.Array:
+        """Each document's hinges against the average one, and then its ld."""
+        proportions = self.fit(rows, batch, rivals, step_size).proportions
+        leads = (rows * batch.by_pair(proportions - rivals.proportions)).sum(axis=-1)
+        hinges = batch.by_row(batch.pairs.counts * jax.nn.relu(MARGIN - leads))
+        return jnp.column_stack([hinges, proportions])
+
+    def fit(
+        self, rows: jax.Array, batch: Minibatch, rivals: Rivals, step_size: ArrayLike
+    ) -> Rivals:
+        """Each document's ld, by mirror descent on its hinges, from the mean lt of its words."""
+        counts = batch.pairs.counts
+        lengths = jnp.maximum(batch.by_row(counts), 1)[:, None]
+
+        def step(_: int, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+            lead = jax.nn.softmax(carry[0]) - rivals.proportions
+            inside = (rows * batch.by_pair(lead)).sum(axis=-1) < MARGIN
+            pull = batch.by_row(rows * (counts * inside)[..., None]) / lengths
+            return carry[0] + step_size * (pull - rivals.words), pull
+
+        flat = jnp.zeros((batch.n_rows, self.n_topics))
+        row, pull = lax.fori_loop(0, self.n_steps, step, (flat, flat))
+        return Rivals(jax.nn.softmax(row), pull)
+
+
+def logits(weights: Weights, vectors: jax.Array) -> jax.Array:
+    """Of lt, [words, topics]. The vectors are scaled to entries of about 1."""
+    return jax.vmap(weights.topics)(vectors * vectors.shape[1] ** 0.5)

@@ -1,0 +1,1 @@
+"""Parts of neural networks, in pure JAX and Equinox. They know no model."""
