@@ -11,7 +11,7 @@ from __future__ import annotations
 import itertools
 import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from experiments import command, corpora, rivals, tables
 from experiments.corpora import Split
 from medjax.data.files import read_dataset
 from medjax.estimators.neural import leaning
-from medjax.metrics import coherence, proportions
+from medjax.metrics import coherence, proportions, topics
 
 Rows = Iterator[list[str]]
 _LADDER = (10, 14, 20, 28, 40, 56, 80, 112, 160, 224)
@@ -50,28 +50,34 @@ def ctm(folder: Path) -> Rows:
 
 
 def prodlda(folder: Path) -> Rows:
-    """A peer's NPMI is the better of its own ranking of the words, and of ours on its weights."""
-    texts = read_dataset(folder / "20newsgroups/train.jsonl.gz").documents
-    model = medjax.ProdLDA(n_topics=50, max_words=2000)
-    data = model.prepare(texts)
+    """To a peer's NPMI, and its diversity up to 0.6, since topics that repeat can be coherent.
 
-    def npmi(topic_word: np.ndarray) -> float:
-        return coherence.npmi(coherence.count(np.argsort(-topic_word)[:, :10], data.counts))
+    Its NPMI is the better of its own ranking of the words, and of ours on its weights.
+    """
+    texts = read_dataset(folder / "20newsgroups/train.jsonl.gz").documents
+    data, model = medjax.ProdLDA(max_words=2000).prepare(texts), medjax.ProdLDA(n_topics=50)
+
+    def quality(topic_word: np.ndarray) -> tuple[float, float]:
+        top = np.argsort(-topic_word)[:, :25]
+        return coherence.npmi(coherence.count(top[:, :10], data.counts)), topics.diversity(top)
 
     @cache
-    def ours(n_iter: int) -> tuple[float, float]:
-        return rivals.timed(model.set_params(n_iter=n_iter).fit, data.counts)[0], npmi(
-            model.topic_word_
-        )
+    def ours(n_iter: int) -> tuple[float, tuple[float, float]]:
+        seconds, _ = rivals.timed(model.set_params(n_iter=n_iter).fit, data.counts)
+        return seconds, quality(model.topic_word_)
 
-    ours.__wrapped__(1)
+    model.set_params(n_iter=1).fit(data.counts)
+    shown = "NPMI {0[0]:.3f}, diversity {0[1]:.2f}".format
     for (peer, fit), epochs in itertools.product(rivals.PRODLDA.items(), (25, 200)):
         seconds, weights = fit(data.counts, 50, epochs)
-        theirs = max(npmi(weights), npmi(leaning(weights.T, data).T))
-        n_iter = next((n for n in (1, 2, 3, 4, 6, 8, *_LADDER) if ours(n)[1] >= theirs), 200)
-        own = ours(n_iter)[0], f"{ours(n_iter)[1]:.3f} in {n_iter} passes"
-        yield _row(f"ProdLDA, {epochs} epochs", peer, seconds, f"NPMI {theirs:.3f}", *own)
-    yield ["ProdLDA, our defaults", "", "", "", f"{ours(200)[0]:.3g}", f"{ours(200)[1]:.3f}", ""]
+        theirs = max(quality(weights), quality(leaning(weights.T, data).T))
+        bars = np.minimum(theirs, [1, 0.6])
+        n_iter = _shortest((1, 2, 4, 6, *_LADDER), lambda n, bars=bars: all(ours(n)[1] >= bars))
+        own = ours(n_iter)[0], f"{shown(ours(n_iter)[1])} in {n_iter} passes"
+        yield _row(f"ProdLDA, {epochs} epochs", peer, seconds, shown(theirs), *own)
+    seconds, found = ours.__wrapped__(200)
+    own_text = f"{shown(found)} in {len(model.history_)} passes"
+    yield ["ProdLDA, until it stops", "", "", "", f"{seconds:.3g}", own_text, ""]
 
 
 def btm(folder: Path) -> Rows:
@@ -107,10 +113,10 @@ def coherences(folder: Path) -> Rows:
     model = medjax.from_topic_word(
         np.ones((1, data.x_train.shape[1])), list(map(str, range(data.x_train.shape[1])))
     )
-    model.sequences(texts)  # Python hashes each string once, and that should fall on no one.
+    model.sequences(texts, top)  # Python hashes each string once, and that should fall on no one.
     for name, window, score in (("c_npmi", 10, coherence.npmi), ("c_v", 110, coherence.c_v)):
         start = time.perf_counter()
-        value = score(coherence.count(top, model.sequences(texts), window))
+        value = score(coherence.count(top, model.sequences(texts, top), window))
         ours = time.perf_counter() - start, f"{value:.3f}"
         for peer, run in rivals.COHERENCE.items():
             seconds, value = run(texts, top.astype(str).tolist(), name, window)
@@ -158,25 +164,31 @@ def run(values: flags.FlagValues) -> None:
 def _race(
     title: str, data: Split, model: Any, peers: Mapping[str, Callable], ladder: Any = _LADDER
 ) -> Rows:
-    """Against each peer, our shortest run of `ladder` that reaches its perplexity, or the last."""
+    """Against each peer, our shortest run that reaches its perplexity, or the longest."""
 
     def perplexity(topic_word: np.ndarray) -> float:
         return float(np.exp(-medjax.from_topic_word(topic_word).score(data.x_test)))
 
+    @cache
+    def ours(n_iter: int) -> tuple[float, float]:
+        seconds, _ = rivals.timed(model.set_params(n_iter=n_iter).fit, data.x_train)
+        return seconds, perplexity(model.topic_word_)
+
     model.set_params(n_iter=2).fit(data.x_train)
-    tried: dict[int, tuple[float, float]] = {}
     for peer, fit in peers.items():
         seconds, topic_word = fit()
         theirs = perplexity(topic_word)
-        for n_iter in ladder:
-            if n_iter not in tried:
-                start = time.perf_counter()
-                model.set_params(n_iter=n_iter).fit(data.x_train)
-                tried[n_iter] = time.perf_counter() - start, perplexity(model.topic_word_)
-            if tried[n_iter][1] <= theirs:
-                break
-        ours = tried[n_iter][0], f"{tried[n_iter][1]:,.0f} in {n_iter} passes"
-        yield _row(title, peer, seconds, f"{theirs:,.0f}", *ours)
+        n_iter = _shortest(ladder, lambda n, theirs=theirs: ours(n)[1] <= theirs)
+        own = ours(n_iter)[0], f"{ours(n_iter)[1]:,.0f} in {n_iter} passes"
+        yield _row(title, peer, seconds, f"{theirs:,.0f}", *own)
+
+
+def _shortest(ladder: Sequence[int], suffices: Callable[..., bool]) -> int:
+    """The first rung that suffices, or the point half way down to the one before if that does."""
+    for below, rung in itertools.pairwise((ladder[0], *ladder)):
+        if suffices(rung):
+            return middle if suffices(middle := (below + rung + 1) // 2) else rung
+    return ladder[-1]
 
 
 def _warm_seconds(model: Any, counts: sparse.csr_array) -> float:

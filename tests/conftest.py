@@ -14,6 +14,15 @@ def pytest_addoption(parser):
     parser.addoption("--corpora", help="folder of real corpora, for the tests marked `corpus`")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def shared_programs(tmp_path_factory, worker_id):
+    """Most of the time goes on compiling, and the workers need many of the same programs."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder if worker_id == "master" else folder.parent
+    jax.config.update("jax_compilation_cache_dir", str(folder / "programs"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
 @pytest.fixture(autouse=True)
 def room_for_programs(request):
     """Each compiled program takes many memory maps, and Linux ends a process that has 65,530."""

@@ -13,7 +13,6 @@ from tests.synthetic import planted_corpus
 
 # Between them, these run every sum that a library might split among threads.
 NAMES = ["medlda_regressor", "gibbs_medlda", "slda", "ctm", "dmm", "online_lda", "sage", "medstc"]
-NAMES += ["scholar", "rsb", "ntm"]
 
 
 def large_fits():

@@ -33,11 +33,14 @@ def test_the_tutorial_goes_from_a_csv_to_the_report(run, tmp_path):
     assert "topic " in (tmp_path / "predictions.csv").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/models.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/models.md", "docs/neural.md"]
+)
 def test_python_examples(page, planted, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"texts": planted.texts, "labels": planted.labels, "counts": planted.counts}
-    exec("\n".join(blocks(page, "python")), names)
+    with mock.patch.dict(MODELS):
+        exec("\n".join(blocks(page, "python")), names)
     assert names["model"].score(planted.texts, planted.labels) > 0.9
 
 

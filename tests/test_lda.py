@@ -10,6 +10,7 @@ import medjax
 from medjax.data.dataset import Dataset
 from medjax.duals.features import Features
 from medjax.metrics.topics import match
+from medjax.models import lda
 from medjax.regularizers import correlated, learnt_priors
 from medjax.report.summary import summarise
 from medjax.samplers import draws
@@ -97,3 +98,16 @@ def test_planted_correlations_have_their_signs_and_reach_the_report():
 def test_gamma_draws_have_their_distribution(shape):
     found = draws.gamma(draws.make_seeds(jax.random.key(0), 1)[0], jnp.full(20_000, shape))
     assert stats.kstest(found, stats.gamma(shape).cdf).pvalue > 1e-4
+
+
+def test_doc_start_is_the_share_of_a_document_that_starts_in_one_topic(planted):
+    model = medjax.LDA(n_topics=200)
+    (corpus, regularizer, hyper), config = model.core_arguments(model.prepare(planted.counts))
+    init = jax.jit(lda.init, static_argnames="config")
+    for share, largest in ((0.0, 0.05), (0.7, 0.7)):
+        state = init(
+            jax.random.key(0), corpus, regularizer, hyper._replace(doc_start=share), config
+        )
+        counts = np.asarray(state.chain.counts.doc_topic)
+        assert counts.max(axis=1).sum() / counts.sum() == pytest.approx(largest, abs=0.03)
+        assert len(set(counts.argmax(axis=1))) > 60

@@ -141,7 +141,13 @@ def test_the_command_line_takes_covariates_interactions_sparsity_and_vectors(run
     )
     rows = (f"{word} {i // 10} 1 {i % 2}" for i, word in enumerate(DATA.words))
     Path("glove.txt").write_text("\n".join(rows))
-    flags = ["--data=data.csv", "--out=m", "--n_topics=6", "--covariate_columns=by", "--sparsity=10"]
+    flags = [
+        "--data=data.csv",
+        "--out=m",
+        "--n_topics=6",
+        "--covariate_columns=by",
+        "--sparsity=10",
+    ]
     assert "--covariate_columns needs" in run("train", *flags[:-1], "--model=prodlda")[2]
     options = ["--model=unlabelled_scholar", "--interactions", "--word_vectors=glove.txt"]
     status, _, err = run("train", *flags, *options)

@@ -174,3 +174,9 @@ def test_medstc_is_stc_at_a_weight_of_0_and_otherwise_learns_the_classes():
     assert model.score(FRESH.texts, FRESH.labels) > 0.95
     explanation = model.explain(FRESH.texts[0])
     assert sum(value for _, value in explanation.words) == pytest.approx(explanation.score, 1e-4)
+
+
+def test_a_streams_defaults_are_those_of_the_whole_and_not_of_its_first_part():
+    texts = planted_corpus(600).texts
+    found = medjax.OnlineLDA()._survey(lambda: [texts[:2], texts[2:]], None)[0].settings
+    assert found == medjax.OnlineLDA().prepare(texts).settings

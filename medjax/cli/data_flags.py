@@ -94,7 +94,9 @@ def _joined(parts: list[Dataset]) -> Dataset:
     labels = [label for part in parts for label in part.labels]
     ids = [name for part in parts for name in part.ids or ()]
     columns = zip(*(part.covariates.values() for part in parts), strict=True)
-    covariates = dict(zip(parts[0].covariates, (sum(each, []) for each in columns), strict=True))
+    covariates: dict[str, Any] = dict(
+        zip(parts[0].covariates, (sum(each, []) for each in columns), strict=True)
+    )
     return Dataset(
         texts, labels, ids if len(ids) == len(texts) else None, parts[0].source, covariates
     )

@@ -75,7 +75,7 @@ def encode(features: list[Feature], columns: Columns, n_docs: int) -> np.ndarray
     for name, cells in columns.items():
         own = {i: feature for i, feature in enumerate(features) if feature.column == name}
         texts = np.array(_texts(cells), object)
-        known = np.isin(texts, [feature.level for feature in own.values()])
+        known = np.isin(texts, [feature.level for feature in own.values() if feature.level])
         for i, (_, level, mean, spread) in own.items():
             values = (
                 read_values(cells) if level is None else np.where(known, texts == level, np.nan)

@@ -132,14 +132,14 @@ class Vocabulary:
         words = self.words + [word for word in found if word not in self._columns]
         return Vocabulary(words, np.ones(len(words), bool), self.tokenizer)
 
-    def stream(self, x: Any) -> Stream | None:
+    def token_lists(self, x: Any) -> Iterable[Any] | None:
         """The tokens of `x` in order, stop words included; None for counts, which have no order."""
         if isinstance(x, Counted):
             return None
         form, documents = _classify(x)
         if form == "texts" and self.tokenizer:
-            return Stream.of(map(self.tokenizer.split, documents))
-        return Stream.of(documents) if form == "tokens" else None
+            return (list(self.tokenizer.split(text)) for text in documents)
+        return documents if form == "tokens" else None
 
     def column(self, word: str) -> int:
         """-1 if it is unknown."""

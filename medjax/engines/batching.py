@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from medjax.engines.inference import Batch, Topics, expected_counts
+from medjax.engines.tiling import tile
 
 _PAIRS = 32
 _CPU_TILES = 64  # A batch's rows of φ then stay in cache through every EM step.
@@ -49,7 +50,7 @@ def map_documents(
 
     def run(job: tuple[slice, int]) -> None:
         docs, n_tiles = job
-        batch = _make_batch(counts, docs, doc_tiles[docs], n_tiles)
+        batch = _make_batch(counts, docs, n_tiles)
         n_docs = docs.stop - docs.start
         rows = (np.pad(table[docs], [(0, n_tiles - n_docs), (0, 0)]) for table in tables)
         results[docs] = np.asarray(function(batch, *rows))[:n_docs]
@@ -77,13 +78,8 @@ def _plan(doc_tiles: np.ndarray) -> Iterator[tuple[slice, int]]:
         start = stop
 
 
-def _make_batch(counts: sparse.csr_array, docs: slice, doc_tiles: np.ndarray, size: int) -> Batch:
+def _make_batch(counts: sparse.csr_array, docs: slice, n_tiles: int) -> Batch:
     bounds = counts.indptr[docs.start : docs.stop + 1]
-    first_slots = (np.cumsum(doc_tiles) - doc_tiles) * _PAIRS
-    slots = np.arange(bounds[0], bounds[-1]) + np.repeat(first_slots - bounds[:-1], np.diff(bounds))
-    words, values = np.zeros((size, _PAIRS), np.int32), np.zeros((size, _PAIRS), np.float32)
-    words.reshape(-1)[slots] = counts.indices[bounds[0] : bounds[-1]]
-    values.reshape(-1)[slots] = counts.data[bounds[0] : bounds[-1]]
-    owners = np.zeros(size, np.int32)
-    owners[: doc_tiles.sum()] = np.repeat(np.arange(len(doc_tiles)), doc_tiles)
-    return Batch(words, values, owners)
+    tiling, pairs = tile(bounds - bounds[0], _PAIRS, n_tiles), slice(bounds[0], bounds[-1])
+    words, values = counts.indices[pairs].astype(np.int32), counts.data[pairs].astype(np.float32)
+    return Batch(tiling.spread(words)[0], tiling.spread(values)[0], tiling.owners[0])

@@ -98,7 +98,9 @@ def step(
 
     loss = lax.map(judge, data.held_out.strata.T).mean()
     improved = (loss < state.best_loss - _LEAST_GAIN * jnp.abs(loss)) | (epoch <= schedule.warm_up)
-    best = optax.tree.where(improved, (network, loss), (state.best, state.best_loss))
+    best, least = optax.tree.where(improved, (network, loss), (state.best, state.best_loss))
     rate = jnp.where(improved, state.rate, state.rate * _SLOWING)
     stale = jnp.where(improved, 0, state.stale_epochs + 1)
-    return State(network, optimiser, *best, rate, epoch, stale), Info(losses.mean(), loss, stale)
+    return State(network, optimiser, best, least, rate, epoch, stale), Info(
+        losses.mean(), loss, stale
+    )

@@ -110,7 +110,7 @@ def assess(
 
 
 def _coherence(model: Any, top: np.ndarray, reference: Any, window: int | None) -> dict[str, float]:
-    ordered = model.sequences(reference)
+    ordered = model.sequences(reference, top)
     source = ordered or model.count(reference).counts
     documents = coherence.count(top, source)
     window = (10 if ordered else 0) if window is None else window

@@ -60,7 +60,7 @@ class NTM(_Embedded):
             ntm.NTM(s.n_topics, s.inference_steps),
             ntm.Constants(vectors, s.l2, s.sharpness),
         )
-        weights, rivals = self._descend(data, checkpoint, *arguments, ntm.PRETRAINING)
+        weights, (rivals, vectors) = self._descend(data, checkpoint, *arguments, ntm.PRETRAINING)
         logits = np.asarray(ntm.logits(weights, vectors))
         phi = leaning(logits, data)
         self._publish_topics(data, phi, table=jax.nn.sigmoid(logits), rivals=rivals)
@@ -69,16 +69,9 @@ class NTM(_Embedded):
     def _solved(self, counts: sparse.csr_array) -> np.ndarray:
         from medjax.models import ntm
 
-        s, (table, rivals) = (
-            self.settings_,
-            jax.device_put([*map(self.arrays_.get, ("table", "rivals"))]),
-        )
-        function = partial(
-            _solve,
-            ntm.NTM(s.n_topics, s.inference_steps),
-            table,
-            (ntm.Rivals(*rivals), s.sharpness),
-        )
+        s, arrays = self.settings_, jax.device_put(self.arrays_)
+        config, rivals = ntm.NTM(s.n_topics, s.inference_steps), ntm.Rivals(*arrays["rivals"])
+        function = partial(_solve, config, arrays["table"], (rivals, s.sharpness))
         return self._map(function, counts, s.n_topics + 1)
 
 
@@ -97,13 +90,13 @@ class NSTC(_Embedded):
         from medjax.models import nstc
 
         (config, hyper), vectors = _nstc(data.settings), self._vectors(data)
-        weights, _ = self._descend(data, checkpoint, config, nstc.Constants(vectors, hyper))
+        weights, vectors = self._descend(data, checkpoint, config, nstc.Constants(vectors, hyper))
         self._publish_topics(data, nstc.dictionary(weights, vectors))
         return self
 
     def _solved(self, counts: sparse.csr_array) -> np.ndarray:
         config, hyper = _nstc(self.settings_)
-        table = self.topics_.rows(np.flatnonzero(self.vocabulary_.seen))
+        table = self.topics_.rows(jax.device_put(np.flatnonzero(self.vocabulary_.seen)))
         return self._map(partial(_solve, config, table, (hyper,)), counts, config.n_topics + 1)
 
 

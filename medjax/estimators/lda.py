@@ -21,11 +21,17 @@ _FLAT: dict[str, Any] = {"epsilon": lambda s: 1.001 / s.n_topics}
 
 class UnlabelledLDA(RegularizedLDA):
     hot_start: float | None = setting("How many times as large beta is at the start.", low=1)
+    doc_start: float | None = setting(
+        "The share of a document's tokens that start in one topic.", low=0, high=1
+    )
 
     def defaults(self, data: TrainingSet) -> dict[str, Any]:
         """Under a small β, a word that starts in the wrong topic is slow to leave."""
         is_free = self.preset == "auto" and self.beta is None
-        return super().defaults(data) | {"hot_start": 16 if is_free else 1}
+        return super().defaults(data) | {
+            "hot_start": 16 if is_free else 1,
+            "doc_start": 0.7 * (self.preset == "auto"),
+        }
 
 
 class LDA(UnlabelledLDA):

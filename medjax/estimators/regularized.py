@@ -164,4 +164,4 @@ class RegularizedLDA(Learner):
 
 
 def _hyper(settings: Settings) -> lda.Hyper:
-    return lda.Hyper(*(getattr(settings, name) for name in lda.Hyper._fields[:-1]))
+    return lda.Hyper(**{x: getattr(settings, x) for x in lda.Hyper._fields if x != "heat"})

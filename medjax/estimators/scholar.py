@@ -69,7 +69,7 @@ class UnlabelledScholar(WithVectors, ProdLDA):
         rows = rows[:n_covariates] if topic is None else rows[n_covariates + topic :: n_topics]
         # A rare word's weight is large by chance.
         rows = rows * np.exp(np.asarray(self._restored()[1].background) / 4)
-        names = [self.vocabulary_.name(column) for column in np.flatnonzero(seen)]
+        names = [self.vocabulary_.name(column) for column in np.flatnonzero(seen).tolist()]
         return {
             feature.name: [names[i] for i in np.argsort(-row)[:n] if row[i] > 0]
             for feature, row in zip(self.covariates_, rows, strict=True)

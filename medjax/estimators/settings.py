@@ -92,6 +92,7 @@ class Settings(SimpleNamespace):
     damp_counts: bool = False
     beta: float = 0.0
     hot_start: float = 1.0
+    doc_start: float = 0.0
 
     def _asdict(self) -> dict[str, Any]:
         return dict(vars(self))

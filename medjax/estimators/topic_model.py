@@ -133,12 +133,12 @@ class TopicModel(Estimator):
         warn_of_empty(counted.counts, "they get equal shares of every topic")
         return counted
 
-    def sequences(self, x: Any) -> coherence.Sequences | None:
-        """The tokens of `x` in order, for `metrics.coherence`; None for counts."""
-        if not (stream := self.vocabulary_.stream(x)):
+    def sequences(self, x: Any, top: np.ndarray) -> coherence.Sequences | None:
+        """Where the columns in `top` are in `x`, for `metrics.coherence`; None for counts."""
+        if (documents := self.vocabulary_.token_lists(x)) is None:
             return None
-        columns = np.array([*map(self.vocabulary_.column, stream.words)], np.int32)
-        return coherence.Sequences(columns[stream.tokens], stream.ends)
+        columns = {self.vocabulary_.name(column): column for column in np.unique(top).tolist()}
+        return coherence.Sequences.of(documents, columns)
 
     def trained_on(self, x: Any) -> np.ndarray:
         """Whether each document has exactly the known words of one that was in training."""

@@ -6,7 +6,8 @@ topics, and NaN if there are no pairs.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,19 @@ class Sequences(NamedTuple):
 
     tokens: np.ndarray
     ends: np.ndarray  # from 0, then where each document stops
+
+    @classmethod
+    def of(cls, documents: Iterable[Sequence[str]], columns: dict[str, int]) -> Sequences:
+        """Most of the time goes here, and it is least if `columns` holds only the top words."""
+        lengths = [0]
+
+        def counted(document: Sequence[str]) -> Sequence[str]:
+            lengths.append(len(document))
+            return document
+
+        tokens = itertools.chain.from_iterable(map(counted, documents))
+        found = np.fromiter(map(columns.get, tokens, itertools.repeat(-1)), np.int32)
+        return cls(found, np.cumsum(lengths))
 
 
 class Together(NamedTuple):

@@ -17,7 +17,7 @@ from jax.typing import ArrayLike
 from medjax.corpus import Corpus, check_table_sizes
 from medjax.engines import gibbs
 from medjax.regularizers.base import Regularizer, Report, View
-from medjax.samplers import dense, factored, grid, rejection
+from medjax.samplers import dense, draws, factored, grid, rejection
 from medjax.samplers.base import Sampler
 
 DENSE_WINS_UP_TO = 256  # topics
@@ -38,6 +38,7 @@ class Hyper(NamedTuple):
     epsilon: ArrayLike  # the rejection sampler's threshold
     label_start: ArrayLike = 0.0  # the share of tokens that start among their own class's topics
     heat: ArrayLike = 1.0  # multiplies β; over 1, tokens move more freely
+    doc_start: ArrayLike = 0.0  # without labels, the share that start in their document's topic
 
 
 class State(NamedTuple):
@@ -59,12 +60,14 @@ def init(
 ) -> State:
     """Assign topics at random, and fit the regulariser to them."""
     topics_key, update_key = jax.random.split(key)
-    homes = None
     if hasattr(regularizer, "labels"):
         labels = regularizer.labels
         chex.assert_shape(labels, (corpus.n_docs, None))
         check_table_sizes(corpus.n_docs, corpus.n_words, config.n_topics, labels.shape[1])
         homes = _homes(labels, hyper.label_start, corpus)
+    else:
+        places = draws.uniform(draws.make_seeds(topics_key, 2)[1], corpus.doc_places, 2)
+        homes = gibbs.Homes(places, jnp.zeros_like(places), hyper.doc_start)
     chain, own = gibbs.random_chain(topics_key, corpus, config.n_topics, homes), None
     if hasattr(regularizer, "init"):
         own = regularizer.init(jax.random.fold_in(key, 2), View(corpus, chain.counts))

@@ -28,19 +28,23 @@ class NSTC(NamedTuple):
     n_topics: int
     n_rounds: int  # of word and document codes; 0 if they are not tied, as in the paper
 
-    def build(self, key: jax.Array, constants: Constants) -> tuple[eqx.nn.Linear, None]:
+    def build(self, key: jax.Array, constants: Constants) -> tuple[eqx.nn.Linear, jax.Array]:
+        """The buffer is the vectors, without which the weights mean nothing."""
         linear = eqx.nn.Linear(constants.vectors.shape[1], self.n_topics, key=key)
-        return eqx.tree_at(lambda x: x.bias, linear, jnp.ones(self.n_topics)), None  # All alive.
+        alive = eqx.tree_at(lambda x: x.bias, linear, jnp.ones(self.n_topics))
+        return alive, constants.vectors
 
     def loss(
-        self, weights: eqx.nn.Linear, _: None, constants: Constants, batch: Minibatch, now: Moment
-    ) -> tuple[jax.Array, None]:
-        rows, hyper = (
-            take(dictionary(weights, constants.vectors), batch.pairs.words),
-            constants.hyper,
-        )
+        self,
+        weights: eqx.nn.Linear,
+        vectors: Any,
+        constants: Constants,
+        batch: Minibatch,
+        _: Moment,
+    ) -> tuple[jax.Array, jax.Array]:
+        rows, hyper = take(dictionary(weights, vectors), batch.pairs.words), constants.hyper
         words, codes = self.codes(lax.stop_gradient(rows), batch, hyper)
-        return stc.objective(rows, batch.pairs, words, codes, hyper).mean(), None
+        return stc.objective(rows, batch.pairs, words, codes, hyper).mean(), vectors
 
     def solve(self, rows: jax.Array, batch: Minibatch, hyper: stc.Hyper) -> jax.Array:
         """Each document's objective, and then its θ_k = Σ_w s_wk φ_kw."""

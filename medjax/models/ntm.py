@@ -42,23 +42,36 @@ class Rivals(NamedTuple):
     words: jax.Array  # lt, over the tokens that are inside the margin
 
 
+class Buffers(NamedTuple):
+    rivals: Rivals
+    vectors: jax.Array  # The weights mean nothing without them, so a checkpoint holds them.
+
+
 class NTM(NamedTuple):
     n_topics: int
     n_steps: int
 
-    def build(self, key: jax.Array, constants: Constants) -> tuple[Weights, Rivals]:
+    def build(self, key: jax.Array, constants: Constants) -> tuple[Weights, Buffers]:
         size, keys = constants.vectors.shape[1], jax.random.split(key)
         weights = Weights(
             eqx.nn.Linear(size, self.n_topics, key=keys[0]),
             eqx.nn.Linear(self.n_topics, size, key=keys[1]),
         )
-        return weights, Rivals(*(jnp.full(self.n_topics, x) for x in (1 / self.n_topics, 0.5)))
+        rivals = Rivals(
+            *(jnp.full(self.n_topics, x, jnp.float32) for x in (1 / self.n_topics, 0.5))
+        )
+        return weights, Buffers(rivals, constants.vectors)
 
     def loss(
-        self, weights: Weights, rivals: Rivals, constants: Constants, batch: Minibatch, now: Moment
-    ) -> tuple[jax.Array, Rivals]:
-        words, counts, docs = batch.pairs
-        table = jax.nn.sigmoid(logits(weights, constants.vectors))
+        self,
+        weights: Weights,
+        buffers: Buffers,
+        constants: Constants,
+        batch: Minibatch,
+        now: Moment,
+    ) -> tuple[jax.Array, Buffers]:
+        (words, counts, docs), (rivals, vectors) = batch.pairs, buffers
+        table = jax.nn.sigmoid(logits(weights, vectors))
         rows, n_words = take(table, words), len(table)
         fitted = self.fit(lax.stop_gradient(rows), batch, rivals, constants.step_size)
         rivals = jax.tree.map(
@@ -76,10 +89,10 @@ class NTM(NamedTuple):
         ranking = (usable * hinges).sum() / jnp.maximum(usable.sum(), 1)
 
         def reconstruction() -> jax.Array:
-            return ((jax.vmap(weights.inverse)(table) - constants.vectors) ** 2).sum() / n_words
+            return ((jax.vmap(weights.inverse)(table) - vectors) ** 2).sum() / n_words
 
         loss = lax.cond(now.training & (now.epoch <= PRETRAINING), reconstruction, lambda: ranking)
-        return loss + constants.l2 * (weights.topics.weight**2).mean(), rivals
+        return loss + constants.l2 * (weights.topics.weight**2).mean(), Buffers(rivals, vectors)
 
     def solve(
         self, rows: jax.Array, batch: Minibatch, rivals: Rivals, step_size: ArrayLike

@@ -14,7 +14,6 @@ from jax.typing import ArrayLike
 from medjax.networks.simplex import break_stick, even_breaks, sparsemax
 
 
-
 class Latent(eqx.Module):
     """h itself, which is signed."""
 

@@ -43,8 +43,8 @@ class Moments(NamedTuple):
     def toward(self, batch: Moments) -> Moments:
         """A running mean, in which the first batches count alike."""
         rate = jnp.maximum(1 / (self.n_batches + 1), _MOMENTUM)
-        moved = (old + rate * (new - old) for old, new in zip(self[:2], batch[:2], strict=True))
-        return Moments(*moved, self.n_batches + 1)
+        moved = jax.tree.map(lambda old, new: old + rate * (new - old), self, batch)
+        return moved._replace(n_batches=self.n_batches + 1)
 
     def variances(self, weight: jax.Array) -> jax.Array:
         """Of each output of an [outputs, inputs] `weight`."""
