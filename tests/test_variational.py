@@ -109,7 +109,7 @@ def test_a_file_read_in_parts_is_the_file(name, encoding, write, tmp_path, monke
 def test_a_stream_trains_in_memory_that_does_not_grow(run, monkeypatch):
     monkeypatch.setattr(streaming, "PART_CHARACTERS", 100_000)
     peaks, flags = [], ["--model=online_lda", "--n_topics=8", "--alpha=0.1", "--overwrite"]
-    for copies, n_iter in ((4, 8), (4, 1), (16, 1)):
+    for copies, n_iter in ((4, 8), (16, 2), (4, 1), (16, 1)):  # The first two compile.
         Path("lines.txt").write_text("\n".join(DATA.texts * copies))
         if n_iter == 1:
             tracemalloc.start()
@@ -119,7 +119,7 @@ def test_a_stream_trains_in_memory_that_does_not_grow(run, monkeypatch):
         assert status == 0, err
         assert n_iter == 1 or finds_planted_topics(medjax.load("m"))
     assert "a part at a time" in err
-    assert peaks[2] < 1.5 * peaks[1]
+    assert peaks[3] < 1.5 * peaks[2]
 
 
 def test_sage_deviates_only_where_the_counts_do():

@@ -60,7 +60,7 @@ class State(NamedTuple):
 
 
 class Info(NamedTuple):
-    loss: jax.Array  # of a document, with dropout
+    training_loss: jax.Array  # of a document, with dropout
     held_out_loss: jax.Array
     stale_epochs: jax.Array  # since the last progress
 

@@ -13,6 +13,8 @@ const CURVES = {
   objective: "The objective, for each token",
   sparsity: "The share of zeros",
   loss: "The loss on the labels, for each document",
+  training_loss: "The network's loss in training",
+  held_out_loss: "Its loss on held-out documents, where the least is kept",
   support_vectors_per_doc: "Labels inside the margin, for each document",
 };
 
