@@ -199,7 +199,9 @@ def test_the_core_trains_under_vmap_and_lowers_for_accelerators():
     def train(rate):
         inputs = (data, descent.Schedule(rate, 0.9, 0), CONSTANTS, config)
         state, keys = descent.init(KEY, *inputs), jax.random.split(KEY, 60)
-        return jax.lax.scan(lambda x, key: descent.step(key, x, *inputs), state, keys)[1].training_loss
+        return jax.lax.scan(lambda x, key: descent.step(key, x, *inputs), state, keys)[
+            1
+        ].training_loss
 
     traced = jax.jit(jax.vmap(train)).trace(np.array([1e-9, 0.03], "f4"))
     still, moved = traced.lower().compile()(np.array([1e-9, 0.03], "f4"))

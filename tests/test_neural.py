@@ -61,6 +61,7 @@ def test_ntm_rs_coherence_grows_with_its_penalty_and_without_one_vectors_do_noth
         vectors = np.random.default_rng(seed).normal(size=(60, 4))
         model = medjax.NTMR(n_topics=6, n_iter=12, penalty=penalty, word_vectors=vectors)
         weights = model.fit(DATA.counts).deviations_
+        weights = np.maximum(weights - weights.mean(axis=0), 0)
         units = align(vectors, model.vocabulary_, model.count(DATA.counts).counts).vectors
         return weights, (
             np.linalg.norm(weights @ units, axis=1) / np.linalg.norm(weights, axis=1)
@@ -165,13 +166,14 @@ def test_the_command_line_takes_covariates_interactions_sparsity_and_vectors(run
 
 
 def test_covariates_become_centred_numbers_and_what_is_missing_is_average():
-    columns = {"party": ["a", "b", " a", None] * 4, "year": [*map(str, range(15)), ""]}
+    columns = {"party": ["a", "b", " A", None] * 4, "year": [*map(str, range(15)), ""]}
     features = covariates.learn(columns)
     assert [feature.name for feature in features] == ["party=a", "party=b", "year"]
     new = covariates.encode(features, {"party": ["b", "new", None], "year": [7, 8, np.nan]}, 3)
     np.testing.assert_allclose(new, [[-2 / 3, 2 / 3, 0], [0, 0, 1 / np.std(range(15))], [0] * 3])
     for given, message in [
         (["a"], "600 documents but the covariate 'covariate' has 1"),
+        ({"age": ["#DIV/0!", *range(599)]}, "'age' is numbers, but '#div/0!'"),
         ({"id": [f"n{i}" for i in range(600)]}, "over 500 categories.*'id' has 600"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -51,6 +51,7 @@ def test_every_form_gives_the_same_vectors_and_exact_case_wins(tmp_path, name, c
         ("v.txt", b"the 1 2\nat 3\n", "line 2: not a word and 2 numbers"),
         ("v.txt", b"the 1 2\nof 1 2\nat 3 4 5\n", "line 3: not a word and 2 numbers"),
         ("v.txt", b"the 1 2\nof 1 2\nat 3 nan\n", "'at' is not finite"),
+        ("v.txt", b"at x 2\nthe 1 2\nof 1 2\n", "line 1: not a word and 2 numbers"),
         ("v.txt", b"the 1 2\n", "for none of the model's words"),
         ("v.csv", b"at,1,2\n", "spaces or tabs"),
         ("v.txt", b"", "not word vectors"),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -10,10 +12,11 @@ import numpy as np
 
 from medjax.data.columns import cell_text
 from medjax.data.documents import is_missing
-from medjax.data.values import read_values
+from medjax.data.values import UNKNOWN, read_values
 
 MAX_FEATURES = 500
 _MOST_CODES = 12  # Numbers with no more values than this are taken for categories.
+_NUMBER = re.compile(r"[-+−]?[\d.,' ]+(e[-+]?\d+)?")
 
 Columns = dict[str, list[Any]]
 
@@ -51,19 +54,27 @@ def as_columns(covariates: Any, n_docs: int) -> Columns:
 
 
 def learn(columns: Columns) -> list[Feature]:
+    """A category is named as it is first spelt."""
     features = []
     for name, cells in columns.items():
-        levels = Counter(filter(None, _texts(cells)))
-        if len(levels) > _MOST_CODES and len(values := _numbers(cells)):
-            features.append(Feature(name, None, float(values.mean()), float(values.std()) or 1))
-        else:
-            total = levels.total()
-            features += [Feature(name, level, levels[level] / total, 1) for level in sorted(levels)]
-        if len(features) > MAX_FEATURES:
+        keys = _keys(cells)
+        levels, spellings = (
+            Counter(filter(None, keys)),
+            dict(zip(keys[::-1], cells[::-1], strict=True)),
+        )
+        if sum(map(_looks_numeric, levels)) > _MOST_CODES:
+            values = _numbers(name, cells)
+            spread = float(np.nanstd(values)) or 1
+            features.append(Feature(name, None, float(np.nanmean(values)), spread))
+        elif len(features) + len(levels) > MAX_FEATURES:
             raise ValueError(
                 f"the covariates have over {MAX_FEATURES} categories, the limit, and {name!r} has "
                 f"{len(levels):,}; group the rare ones"
             )
+        else:
+            for key in sorted(levels):
+                share = levels[key] / levels.total()
+                features.append(Feature(name, cell_text(spellings[key]).strip(), share, 1))
     return features
 
 
@@ -73,25 +84,34 @@ def encode(features: list[Feature], columns: Columns, n_docs: int) -> np.ndarray
         raise ValueError(f"the model has no values of a covariate called {min(unknown)!r}")
     matrix = np.zeros((n_docs, len(features)), np.float32)
     for name, cells in columns.items():
-        own = {i: feature for i, feature in enumerate(features) if feature.column == name}
-        texts = np.array(_texts(cells), object)
-        known = np.isin(texts, [feature.level for feature in own.values() if feature.level])
-        for i, (_, level, mean, spread) in own.items():
-            values = (
-                read_values(cells) if level is None else np.where(known, texts == level, np.nan)
-            )
-            matrix[:, i] = np.nan_to_num((values - mean) / spread)
+        own = [i for i, feature in enumerate(features) if feature.column == name]
+        _, levels, means, spreads = zip(*(features[i] for i in own), strict=True)
+        if levels[0] is None:
+            values = _numbers(name, cells)[:, None]
+        else:
+            places = {key: place for place, key in enumerate(_keys(levels))}
+            chosen = np.array([places.get(key, -1) for key in _keys(cells)], int)
+            values = np.vstack([np.eye(len(own)), np.full(len(own), np.nan)]).astype("f4")[chosen]
+        matrix[:, own] = np.nan_to_num((values - means) / spreads)
     return matrix
 
 
-def _texts(cells: list[Any]) -> list[str]:
-    return ["" if is_missing(cell) else cell_text(cell).strip() for cell in cells]
+def _keys(cells: Iterable[Any]) -> list[str]:
+    """Equal for cells that differ only in case, spacing or Unicode form."""
+    texts = ("" if is_missing(cell) else cell_text(cell) for cell in cells)
+    return [unicodedata.normalize("NFKC", text).strip().casefold() for text in texts]
 
 
-def _numbers(cells: list[Any]) -> np.ndarray:
-    """Those that are known; none if any cell is something else."""
+def _looks_numeric(key: str) -> bool:
+    return bool(_NUMBER.fullmatch(key))
+
+
+def _numbers(name: str, cells: list[Any]) -> np.ndarray:
     try:
-        values = read_values(cells)
+        return read_values(cells)
     except ValueError:
-        return np.empty(0)
-    return values[~np.isnan(values)]
+        odd = (key for key in _keys(cells) if key not in UNKNOWN and not _looks_numeric(key))
+        raise ValueError(
+            f"the covariate {name!r} is numbers, but {next(odd, 'a cell')!r} is not a plain one; "
+            "mend it, or leave it empty"
+        ) from None

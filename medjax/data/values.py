@@ -18,7 +18,7 @@ _COMMA = re.compile(r"[-+]?\d+,(\d+)")
 _GROUPED = re.compile(
     r"[-+]?\d{1,3}(?P<gap>[ ,.'])\d{3}(?:(?P=gap)\d{3})*(?P<point>(?!(?P=gap))[.,]\d+)?"
 )
-_UNKNOWN = {"", "na", "n/a", "nan", "null", "none"}
+UNKNOWN = {"", "na", "n/a", "nan", "null", "none"}
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def _plain(text: str) -> str:
 def _number(cell: Any, decimal_comma: bool) -> float:
     is_text = isinstance(cell, str)
     try:
-        if cell.lower() in _UNKNOWN if is_text else is_missing(cell):
+        if cell.lower() in UNKNOWN if is_text else is_missing(cell):
             return np.nan
         value = float(cell.replace(",", ".") if is_text and decimal_comma else cell)
     except (TypeError, ValueError):

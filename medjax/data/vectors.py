@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 import statistics
+import unicodedata
 import zipfile
 from collections.abc import Callable, Container, Iterable, Iterator
 from functools import partial
@@ -34,11 +35,11 @@ def read_vectors(path: str | Path, wanted: Container[str]) -> dict[str, np.ndarr
 
 
 def select(entries: Entries, wanted: Container[str], source: str) -> dict[str, np.ndarray]:
-    """Each word's first vector; failing that, the first of the word in another letter case."""
+    """Each word's first vector; failing that, the first of the word in another case or form."""
     exact: dict[str, np.ndarray] = {}
     folded: dict[str, np.ndarray] = {}
     for word, fetch in entries:
-        for found, name in ((exact, word), (folded, word.lower())):
+        for found, name in ((exact, word), (folded, unicodedata.normalize("NFKC", word).lower())):
             if name in wanted and not (name in exact or name in found):
                 if (vector := fetch()) is None:
                     break
@@ -83,7 +84,13 @@ def _text(path: Path) -> Iterator:
         except ValueError:
             raise ValueError(f"{path}, line {number}: not a word and {size} numbers") from None
 
-    for number, line in itertools.chain(opening[sizes.index(size) :], lines):
+    def is_title(entry: tuple[int, str]) -> bool:
+        """A row with one bad number is not."""
+        cells = entry[1].split()
+        is_sizes = len(cells) == 2 and all(map(str.isdecimal, cells))
+        return is_sizes or sum(map(bool, map(_NUMBER.fullmatch, cells[1:]))) < max(size - 1, 1)
+
+    for number, line in itertools.chain(itertools.dropwhile(is_title, opening), lines):
         yield line.split(maxsplit=1)[0], partial(parse, number, line)
 
 

@@ -30,7 +30,7 @@ class NTMR(WithVectors, Autoencoder):
 
     def defaults(self, data: TrainingSet) -> dict[str, Any]:
         """The likelihood grows with a document's length, and the reward with √V."""
-        penalty = 0.007 * data.typical_length / data.vocabulary.seen.sum() ** 0.5
+        penalty = 0.014 * data.typical_length / data.vocabulary.seen.sum() ** 0.5
         return super().defaults(data) | {"penalty": penalty}
 
     def _network_vectors(self, data: TrainingSet) -> np.ndarray | None:

@@ -50,7 +50,9 @@ class Neural(Learner):
     _settings_type: ClassVar[type[Settings]] = NeuralSettings
 
     def defaults(self, data: TrainingSet) -> dict[str, Any]:
-        return super().defaults(data) | {
+        chosen = super().defaults(data)
+        return chosen | {
+            "n_topics": min(chosen["n_topics"], 50),  # More tend to repeat one another.
             "n_iter": 200,
             "batch_size": int(np.clip(np.count_nonzero(data.hashes) // 32, 16, 200)),
             "learning_rate": 0.01,

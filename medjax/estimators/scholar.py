@@ -121,7 +121,10 @@ class Scholar(LinearClassifier, UnlabelledScholar):
     c: float | None = setting(C, low=0)
 
     def defaults(self, data: TrainingSet) -> dict[str, Any]:
-        return super().defaults(data) | {"c": 20}
+        chosen = super().defaults(data)
+        n_topics = max(chosen["n_topics"], min(len(data.codec.classes), 1000))
+        # Against a few words, a heavy label would make a class's topics all alike.
+        return chosen | {"n_topics": n_topics, "c": np.clip(data.typical_length / 4, 5, 20)}
 
     def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
         config, weights, *_ = super().fit_prepared(data, checkpoint)._restored()

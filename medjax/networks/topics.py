@@ -89,8 +89,12 @@ def sparse_topics(table: jax.Array, background: jax.Array) -> jax.Array:
 
 
 def incoherence(topics: Free, vectors: jax.Array) -> jax.Array:
-    """-Σ_k ‖Xᵀ Ŵ_k‖, for word vectors X and topics Ŵ_k of length 1 (Ding et al. 2018)."""
-    return -jnp.sqrt(((unit_rows(topics().T) @ vectors) ** 2).sum(axis=1) + 1e-12).sum()
+    """-Σ_k ‖Xᵀ Ŵ_k‖, for word vectors X and topics Ŵ_k of length 1 (Ding et al. 2018).
+
+    Only weights above a word's mean count, or the reward is earned by words that no topic shows.
+    """
+    favoured = jax.nn.relu(topics() - topics().mean(axis=1, keepdims=True))
+    return -jnp.sqrt(((unit_rows(favoured.T) @ vectors) ** 2).sum(axis=1) + 1e-12).sum()
 
 
 def sameness(topics: Factored, vectors: None) -> jax.Array:
