@@ -65,7 +65,7 @@ def tfidf(data: Split, seed: int) -> dict[str, float]:
 
 
 def lda_then_ridge(data: Split, seed: int) -> dict[str, float]:
-    lda = medjax.LDA(n_topics=100, random_state=seed)
+    lda = medjax.LDA(n_topics=100, doc_start=0, random_state=seed)
     return _regress(make_pipeline(lda, RidgeCV(_PENALTIES)), data)
 
 

@@ -21,11 +21,11 @@ def sequences(documents):
     return coherence.Sequences(np.concatenate(documents).astype(np.int32), ends)
 
 
-@pytest.mark.parametrize("window", [0, 1, 3, 10])
-def test_window_counts_equal_those_of_sliding_one_by_one(window):
+@pytest.mark.parametrize(("window", "absent"), [(0, 0), (1, 0), (3, 0), (10, 0), (3, 50)])
+def test_window_counts_equal_those_of_sliding_one_by_one(window, absent):
     rng = np.random.default_rng(window)
     documents = [rng.integers(-1, 8, size) for size in [0, 1, *rng.integers(0, 30, 20)]]
-    top = np.array([[0, 1, 2, 9], [5, 2, 7, 3]])
+    top = np.array([[*range(10, 10 + absent), *row] for row in ([0, 1, 2, 9], [5, 2, 7, 3])])
     windows = [
         doc[start : start + window] if window else doc
         for doc in documents

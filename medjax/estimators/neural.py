@@ -192,7 +192,7 @@ def _split(data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
         last = np.full(held.shape[1], -1)
         np.maximum.at(last, held.indices, np.repeat(places, np.diff(held.indptr)))
         spare &= ~np.isin(places, last)
-    wanted = min(int(data.settings.held_out_share * len(rows)), _MOST_HELD_OUT, spare.sum())
+    wanted = min(int(data.settings.held_out_share * len(rows)), _MOST_HELD_OUT, int(spare.sum()))
     if wanted < _FEWEST_HELD_OUT:
         return rows, rows[np.argsort(places)[:_MOST_HELD_OUT]]
     held_out = spare & (places <= np.sort(places[spare])[wanted - 1])

@@ -16,6 +16,7 @@ from scipy import sparse
 MAX_WORDS = 63  # of a topic; each takes a bit
 C_V_WINDOW = 110
 _SMOOTHING = 1e-12
+_FEW_WORDS = 12  # Every set of so many can be listed.
 
 
 class Sequences(NamedTuple):
@@ -58,13 +59,17 @@ def count(top: np.ndarray, reference: Sequences | sparse.csr_array, window: int 
     edges, n_windows = _edges(words, reference, window)
     counts = np.zeros((*top.shape, top.shape[1]))
     for topic, row in enumerate(places.reshape(top.shape)):
-        times = np.concatenate([edges[word] for word in row])
-        flips = np.repeat(1 << np.arange(len(row)), [len(edges[word]) for word in row])
-        order = np.argsort(times, kind="stable")
+        # An edge carries its word in its low bits, since sort is far quicker than argsort.
+        marked = [edges[word].astype(np.int64) << 6 | place for place, word in enumerate(row)]
+        marks = np.sort(np.concatenate(marked))
         # Between two edges, every window holds the same set of the topic's words.
-        sets, which = np.unique(np.bitwise_xor.accumulate(flips[order])[:-1], return_inverse=True)
+        which = np.bitwise_xor.accumulate(1 << (marks[:-1] & 63))
+        if len(row) <= _FEW_WORDS:
+            sets = np.arange(which.max(initial=-1) + 1)
+        else:
+            sets, which = np.unique(which, return_inverse=True)
         holds = (sets[:, None] >> np.arange(len(row)) & 1).astype(float)
-        counts[topic] = holds.T * np.bincount(which, np.diff(times[order])) @ holds
+        counts[topic] = holds.T * np.bincount(which, np.diff(marks >> 6)) @ holds
     return Together(counts, n_windows)
 
 

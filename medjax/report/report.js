@@ -14,7 +14,7 @@ const CURVES = {
   sparsity: "The share of zeros",
   loss: "The loss on the labels, for each document",
   training_loss: "The network's loss in training",
-  held_out_loss: "Its loss on held-out documents, where the least is kept",
+  held_out_loss: "Its loss on held-out documents",
   support_vectors_per_doc: "Labels inside the margin, for each document",
 };
 
@@ -125,7 +125,7 @@ function confusion(place) {
 function curve(name) {
   const values = summary.history.map((iteration) => iteration[name]);
   const top = values.reduce((a, b) => Math.max(a, b), -Infinity);
-  const bottom = values.reduce((a, b) => Math.min(a, b), top < 0 ? top : 0);
+  const bottom = values.reduce((a, b) => Math.min(a, b), top < 0 || name.endsWith("_loss") ? top : 0);
   const height = (value) => 150 - (140 * (value - bottom)) / (top - bottom || 1);
   const points = values.map((value, i) => `${70 + (420 * i) / Math.max(values.length - 1, 1)},${height(value)}`);
   const short = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
