@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import itertools
 import logging
 import os
 from collections.abc import Collection, Iterator
@@ -94,9 +95,7 @@ def _joined(parts: list[Dataset]) -> Dataset:
     labels = [label for part in parts for label in part.labels]
     ids = [name for part in parts for name in part.ids or ()]
     columns = zip(*(part.covariates.values() for part in parts), strict=True)
-    covariates: dict[str, Any] = dict(
-        zip(parts[0].covariates, (sum(each, []) for each in columns), strict=True)
-    )
-    return Dataset(
-        texts, labels, ids if len(ids) == len(texts) else None, parts[0].source, covariates
-    )
+    cells = (list(itertools.chain(*each)) for each in columns)
+    covariates = dict(zip(parts[0].covariates, cells, strict=True))
+    whole_ids = ids if len(ids) == len(texts) else None
+    return Dataset(texts, labels, whole_ids, parts[0].source, covariates)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import logging
-import unicodedata
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 from absl import flags
 
 from medjax.cli import common, data_flags, spreadsheet
-from medjax.data.columns import cell_text, fold_name
+from medjax.data.columns import fold_cell, fold_name
 from medjax.data.files import read_any_table
 from medjax.metrics import intrusion
 
@@ -118,18 +117,14 @@ def _read_answers(path: Path, key: list[dict[str, Any]]) -> list[tuple[dict[str,
     numbered, answers = {str(number): item for number, item in enumerate(key, 1)}, {}
     cells_by_row = zip(columns["question"], columns["a"], columns["answer"], strict=True)
     for line, cells in zip(table.lines, cells_by_row, strict=True):
-        number, first, answer = map(_folded, cells)
+        number, first, answer = map(fold_cell, cells)
         question = numbered.get(number.removesuffix(".0"))
-        if answer and not (question and first.lstrip("'") == _folded(question["options"][0])):
+        if answer and not (question and first.lstrip("'") == fold_cell(question["options"][0])):
             raise ValueError(f"{path}, line {line}: this is not one of the questions in --folder")
         if answer and question:
-            options = list(map(_folded, question["options"]))
+            options = list(map(fold_cell, question["options"]))
             names = [*_LETTERS.lower()[: len(options)], *options]
             if answer not in names or number in answers:
                 raise ValueError(f"{path}, line {line}: give each question once, with one letter")
             answers[number] = question, names.index(answer) % len(options)
     return list(answers.values())
-
-
-def _folded(cell: Any) -> str:
-    return unicodedata.normalize("NFKC", cell_text(cell)).strip().casefold()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -55,6 +56,11 @@ def cell_text(value: Any) -> str:
     if isinstance(value, datetime.date):
         return value.isoformat()
     return json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+def fold_cell(value: Any) -> str:
+    """Equal for cells that differ only in case, in Unicode form or in the spaces round them."""
+    return unicodedata.normalize("NFKC", cell_text(value)).strip().casefold()
 
 
 def to_dataset(

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from medjax.data.columns import cell_text
+from medjax.data.columns import cell_text, fold_cell
 from medjax.data.documents import is_missing
 from medjax.data.values import UNKNOWN, read_values
 
@@ -97,9 +96,7 @@ def encode(features: list[Feature], columns: Columns, n_docs: int) -> np.ndarray
 
 
 def _keys(cells: Iterable[Any]) -> list[str]:
-    """Equal for cells that differ only in case, spacing or Unicode form."""
-    texts = ("" if is_missing(cell) else cell_text(cell) for cell in cells)
-    return [unicodedata.normalize("NFKC", text).strip().casefold() for text in texts]
+    return ["" if is_missing(cell) else fold_cell(cell) for cell in cells]
 
 
 def _looks_numeric(key: str) -> bool:

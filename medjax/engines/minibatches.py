@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from medjax.engines.inference import Batch
-from medjax.samplers.indexing import take
+from medjax.samplers.indexing import sum_tiles, take
 
 
 class Minibatch(NamedTuple):
@@ -27,9 +27,7 @@ class Minibatch(NamedTuple):
 
     def by_row(self, values: jax.Array) -> jax.Array:
         """Sum [tiles, pairs, ...] over each document."""
-        return jax.ops.segment_sum(
-            values.sum(axis=1), self.pairs.docs, self.n_rows, mode="promise_in_bounds"
-        )
+        return sum_tiles(values, self.pairs.docs, self.n_rows)
 
     def by_pair(self, values: jax.Array) -> jax.Array:
         """Give each tile its document's row of `values`, as [tiles, 1, ...]."""

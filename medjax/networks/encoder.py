@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import equinox as eqx
 import jax
@@ -10,7 +11,7 @@ import jax.numpy as jnp
 
 from medjax.networks.gaussians import Gaussian
 from medjax.networks.layers import Moments
-from medjax.samplers.indexing import take
+from medjax.samplers.indexing import sum_tiles, take
 
 _LOG_VARIANCE_RANGE = (-12, 6)
 _VARIANCE_FLOOR = 1e-5
@@ -47,10 +48,7 @@ class Encoder(eqx.Module):
         self, words: jax.Array, counts: jax.Array, rows: jax.Array, features: jax.Array
     ) -> jax.Array:
         """Counts are damped and scaled, so that no length of document can saturate a unit."""
-
-        def by_row(values: jax.Array) -> jax.Array:
-            return jax.ops.segment_sum(values.sum(axis=1), rows, len(features))
-
+        by_row = partial(sum_tiles, rows=rows, n_rows=len(features))
         damped = jnp.log1p(counts)[..., None]
         lengths = jnp.sqrt(by_row(damped**2) + 1e-6)
         x = by_row(take(self.words.weight, words) * damped) / lengths

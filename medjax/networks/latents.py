@@ -69,7 +69,7 @@ class Sticks(GaussianSoftmax):
 class Sequence(eqx.Module):
     """Any number of vectors from one LSTM.
 
-    Each step reads a fixed random vector. Without one the LSTM settles, and later topics are alike.
+    Each step reads a fixed random vector. An LSTM with no input may settle, and repeat itself.
     """
 
     cell: eqx.nn.LSTMCell

@@ -1,4 +1,4 @@
-"""Dropout and batch norm, in forms that take far less of a CPU's time than Equinox's."""
+"""Dropout on the samplers' draws, and batch norm that folds into a layer's weights."""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ def even_breaks(size: int, n_active: ArrayLike) -> jax.Array:
 def sparsemax(x: jax.Array) -> jax.Array:
     """The nearest proportions, max(x - τ, 0), of which many are exactly 0.
 
-    Newton's method finds τ exactly in a few steps (Michelot 1986), far sooner than a sort would.
+    Newton's method finds τ exactly in a few steps (Michelot 1986), with no sort.
     """
 
     def threshold(x: jax.Array, support: jax.Array) -> jax.Array:

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from medjax.samplers.indexing import add_to_cells, stored, take, take_cells
+from medjax.samplers.indexing import add_to_cells, stored, sum_tiles, take, take_cells
 
 
 @jax.custom_vjp
@@ -28,7 +28,7 @@ def _forward(inputs: Any, table: Any, words: Any, counts: Any, rows: Any) -> tup
     odds = stored(lambda: jnp.exp(logits - peaks[:, None]))
     totals = odds.sum(axis=1)
     own, lengths = (
-        jax.ops.segment_sum(x.sum(axis=1), rows, len(inputs))
+        sum_tiles(x, rows, len(inputs))
         for x in (counts * (own - take(peaks, rows)[:, None]), counts)
     )
     scales = jnp.maximum(lengths, 1e-9) / totals

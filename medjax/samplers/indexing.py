@@ -58,6 +58,11 @@ def add_to_cells(
     ).reshape(table.shape)
 
 
+def sum_tiles(values: jax.Array, rows: jax.Array, n_rows: int) -> jax.Array:
+    """Add up [tiles, pairs, ...] by each tile's row, which is known to be in range."""
+    return jax.ops.segment_sum(values.sum(axis=1), rows, n_rows, mode="promise_in_bounds")
+
+
 def locate(ends: jax.Array, start: jax.Array, size: int) -> tuple[jax.Array, jax.Array]:
     """Find the row, and the place in it, of `size` consecutive entries of a ragged array.
 
