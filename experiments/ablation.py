@@ -3,8 +3,6 @@
 python -m experiments.ablation --flagfile=configs/smoke.cfg --vary=rounds=4,1,8 --seeds=0,1,2
 """
 
-from __future__ import annotations
-
 import itertools
 from typing import Any
 

@@ -6,8 +6,6 @@ Every measurement is a fresh process. The systems take turns, once for each seed
 in the machine's speed falls on them all.
 """
 
-from __future__ import annotations
-
 import importlib.util
 import json
 import os

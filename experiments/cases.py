@@ -1,7 +1,5 @@
 """What the benchmark runs. In each suite, a case is compared with the C++ case before it."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 

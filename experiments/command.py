@@ -1,7 +1,5 @@
 """Run an experiment script: parse its flags, and turn a mistake into one line."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 

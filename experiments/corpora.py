@@ -1,12 +1,16 @@
 """The corpora of the experiments, as count matrices that every system is given alike."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+lazy from sklearn.feature_extraction.text import CountVectorizer
+lazy from sklearn.preprocessing import LabelEncoder, MultiLabelBinarizer
+
+lazy from medjax.data.dataset import ReadOptions
+lazy from medjax.data.files import read_dataset
+lazy from medjax.data.labels.values import read_values
 
 
 class Split(NamedTuple):
@@ -52,8 +56,6 @@ _TEST_DOCS = 5000
 
 def count_text(folder: Path, target: str | None = None) -> Split:
     """With `target`, the labels are the numbers in that field."""
-    from medjax.data.values import read_values
-
     train, test = read_texts(folder, target)
     split = count_words(train, test)
     if target:
@@ -63,9 +65,6 @@ def count_text(folder: Path, target: str | None = None) -> Split:
 
 def read_texts(folder: Path, label_column: str | None = None) -> list[tuple[list[str], list]]:
     """The texts and labels of train.jsonl.gz, and of test.jsonl.gz."""
-    from medjax.data.dataset import ReadOptions
-    from medjax.data.files import read_dataset
-
     options = ReadOptions(label_column=label_column)
     parts = (read_dataset(folder / f"{part}.jsonl.gz", options) for part in ("train", "test"))
     return [(part.documents, part.labels) for part in parts]
@@ -73,8 +72,6 @@ def read_texts(folder: Path, label_column: str | None = None) -> list[tuple[list
 
 def count_words(train: tuple[list[str], list], test: tuple[list[str], list]) -> Split:
     """Count words of 3 or more letters that are in 2 or more documents, without stop words."""
-    from sklearn.feature_extraction.text import CountVectorizer
-
     counter = CountVectorizer(stop_words="english", token_pattern=r"\b[a-zA-Z]{3,}\b", min_df=2)
     x_train = counter.fit_transform(train[0])
     return encode((x_train, train[1]), (counter.transform(test[0]), test[1]))
@@ -82,8 +79,6 @@ def count_words(train: tuple[list[str], list], test: tuple[list[str], list]) -> 
 
 def encode(train: tuple[Any, list], test: tuple[Any, list]) -> Split:
     """Number the labels, or make lists of them a matrix."""
-    from sklearn.preprocessing import LabelEncoder, MultiLabelBinarizer
-
     labels = train[1] + test[1]
     encoder = MultiLabelBinarizer() if isinstance(labels[0], list) else LabelEncoder()
     y = encoder.fit_transform(labels)

@@ -1,7 +1,5 @@
 """Read the paper's corpora as their makers distribute them. Any file may be gzipped."""
 
-from __future__ import annotations
-
 import gzip
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -10,11 +8,10 @@ from typing import Any
 
 from scipy import sparse
 
-from medjax.data import count_files
-from medjax.data.counting import Stream
 from medjax.data.dataset import ReadOptions
-from medjax.data.decoding import read_lines, read_text
-from medjax.data.files import read_dataset
+from medjax.data.files import count_files, read_dataset
+from medjax.data.files.decoding import read_lines, read_text
+from medjax.data.text.counting import Stream
 
 Labelled = tuple[sparse.csr_array, list[Any]]
 

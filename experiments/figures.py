@@ -1,7 +1,5 @@
 """The paper's six figures. Lines are means over the seeds, and bands one standard deviation."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any

@@ -3,8 +3,6 @@
 python -m experiments.paper --flagfile=configs/20newsgroups.cfg --seeds=0,1,2
 """
 
-from __future__ import annotations
-
 import itertools
 from typing import Any
 

@@ -6,8 +6,6 @@ Everyone is given the same tokens and every core. Our time is a warm `fit` from 
 leaves out loading its documents. Quality is always measured by medjax, on the bare topics.
 """
 
-from __future__ import annotations
-
 import itertools
 import time
 import warnings

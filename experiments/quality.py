@@ -3,8 +3,6 @@
 python -m experiments.quality --corpora=FOLDER --study=defaults --seeds=0,1,2
 """
 
-from __future__ import annotations
-
 import sys
 import time
 import warnings
@@ -27,7 +25,7 @@ import medjax
 from experiments import command, corpora, tables
 from experiments.corpora import Split
 from medjax.cli.model_flags import make_model
-from medjax.data.values import read_values
+from medjax.data.labels.values import read_values
 from medjax.metrics import coherence
 
 _COUNTED = ("20newsgroups", "reuters21578", "arxiv")  # The others are given as raw text.

@@ -1,7 +1,5 @@
 """Read what the runner wrote, and compare arms."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Any, NamedTuple

@@ -3,8 +3,6 @@
 python -m experiments.redraw --results=results/20newsgroups,results/arxiv --out=figures
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Other libraries behind one face: counts in; their seconds and their result out."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import time

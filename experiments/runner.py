@@ -5,8 +5,6 @@ hash of its study and of all that decides its result, and appears only when whol
 was interrupted picks up where it stopped. Studies share no runs, since the machine's speed drifts.
 """
 
-from __future__ import annotations
-
 import copy
 import hashlib
 import importlib.metadata

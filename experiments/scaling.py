@@ -4,8 +4,6 @@ python -m experiments.scaling --corpus=FOLDER --processes=1,2
 python -m experiments.scaling --corpus=FOLDER --accelerator
 """
 
-from __future__ import annotations
-
 import json
 import os
 import socket
@@ -19,9 +17,11 @@ from typing import Any
 
 import psutil
 from absl import app, flags, logging
+lazy import jax
 
 from experiments import corpora
 from experiments.corpora import Split
+lazy import medjax
 
 _CORPUS = flags.DEFINE_string("corpus", None, "Holds train.jsonl.gz and test.jsonl.gz.")
 _PROCESSES = flags.DEFINE_list("processes", ["1", "2"], "The numbers to compare, on Linux.")
@@ -50,10 +50,6 @@ def main(_: list[str]) -> None:
 
 
 def _accelerator(data: Split) -> dict[str, Any]:
-    import jax
-
-    import medjax
-
     lda, medlda = medjax.LDA(n_topics=1024), medjax.MedLDA(**_MEDLDA)
     brief, long = (_fit(lda, data, n_iter)["seconds"] for n_iter in (50, 100))
     return {
@@ -81,10 +77,6 @@ def _member(folder: str, address: str, size: int, rank: int) -> dict[str, float]
     core = sorted(os.sched_getaffinity(0))[rank]
     for thread in psutil.Process().threads():
         os.sched_setaffinity(thread.id, [core])
-    import jax
-
-    import medjax
-
     if size > 1:
         jax.distributed.initialize(address, size, rank, coordinator_bind_address=address)
     data, model = Split.load(Path(folder)), medjax.MedLDA(**_MEDLDA)

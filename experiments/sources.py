@@ -1,12 +1,11 @@
 """The flags that name an experiment's data, and the split that they describe."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from absl import flags
+lazy from sklearn.datasets import fetch_20newsgroups
 
 from experiments import corpora, distributions
 from experiments.corpora import Split
@@ -67,8 +66,6 @@ def _read(source: Source, rng: np.random.Generator) -> Split:
     if source.data in corpora.SHAPES:
         return corpora.synthesize(corpora.SHAPES[source.data])
     if source.data == "20newsgroups" and not path.exists():
-        from sklearn.datasets import fetch_20newsgroups
-
         parts: list[Any] = [fetch_20newsgroups(subset=part) for part in ("train", "test")]
         return corpora.count_words(*((part.data, part.target.tolist()) for part in parts))
     if source.format == "jsonl":

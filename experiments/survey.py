@@ -3,8 +3,6 @@
 python -m experiments.survey --corpora=FOLDER
 """
 
-from __future__ import annotations
-
 import dataclasses
 import sys
 import warnings

@@ -3,8 +3,6 @@
 Each system imports what it needs itself, because imports are part of its cold time.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -19,8 +17,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import tomotopy
+lazy from sklearn import metrics
+lazy from sklearn.feature_extraction.text import TfidfTransformer
+lazy from sklearn.multiclass import OneVsRestClassifier
+lazy from sklearn.pipeline import make_pipeline
+lazy from sklearn.svm import LinearSVC
 
 from experiments.corpora import Split
+lazy from medjax.cli.model_flags import make_model
+lazy from medjax.metrics import coherence
 
 Figures = dict[str, float]
 
@@ -37,9 +43,6 @@ class Job(NamedTuple):
 
 
 def run_medjax(job: Job, warm: bool = True) -> Figures:
-    from medjax.cli.model_flags import make_model
-    from medjax.metrics import coherence
-
     data = Split.load(Path(job.counts))
     model = make_model(**{"model": "medlda"} | job.settings, random_state=job.seed)
     first_fit = _seconds(model.fit, data.x_train, data.y_train)
@@ -109,11 +112,6 @@ def run_cpp(job: Job) -> Figures:
 
 
 def run_svm(job: Job) -> Figures:
-    from sklearn.feature_extraction.text import TfidfTransformer
-    from sklearn.multiclass import OneVsRestClassifier
-    from sklearn.pipeline import make_pipeline
-    from sklearn.svm import LinearSVC
-
     data = Split.load(Path(job.counts))
     svm = LinearSVC(random_state=job.seed)
     classifier = OneVsRestClassifier(svm) if data.y_train.ndim == 2 else svm
@@ -123,8 +121,6 @@ def run_svm(job: Job) -> Figures:
 
 def run_slda(job: Job) -> Figures:
     """One binary response for each class; the largest estimate wins."""
-    import tomotopy
-
     data = Split.load(Path(job.counts))
     targets = np.eye(data.y_train.max() + 1)[data.y_train]
     n_topics, workers = job.settings["n_topics"], len(os.sched_getaffinity(0))
@@ -157,8 +153,6 @@ SYSTEMS: dict[str, Callable[[Job], Figures]] = {
 
 
 def _measure_peer(job: Job, data: Split, fit: Callable, predict: Callable) -> Figures:
-    from sklearn import metrics
-
     figures = {"fit": _seconds(fit)}
     start = time.perf_counter()
     predicted = predict(data.x_test)
@@ -175,7 +169,9 @@ def _write_for_cpp(path: Path, counts: Any, labels: np.ndarray) -> None:
         return
     with path.open("w") as file:
         for start, end, label in zip(counts.indptr, counts.indptr[1:], labels, strict=False):
-            pairs = map("{}:{}".format, counts.indices[start:end], counts.data[start:end])
+            pairs = map(
+                "{}:{}".format, counts.indices[start:end], counts.data[start:end], strict=True
+            )
             print(*(np.flatnonzero(label) if labels.ndim == 2 else [label]), *pairs, file=file)
 
 

@@ -1,7 +1,5 @@
 """Markdown tables of studies."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from experiments.records import MEASURES, PHASES, Study, paired_difference

@@ -5,8 +5,6 @@
 Both hold Σ C_kw u_k for every word, take the same moves, and make the same number of draws.
 """
 
-from __future__ import annotations
-
 import statistics
 import time
 from collections.abc import Callable

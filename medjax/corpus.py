@@ -6,8 +6,6 @@ and the rounds of neighbouring documents form a *block*. The layout is therefore
 It depends only on the documents' lengths and order; a *shard* holds some documents' tiles of it.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

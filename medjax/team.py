@@ -1,7 +1,5 @@
 """What training is spread over: shards inside a compiled program, and processes outside it."""
 
-from __future__ import annotations
-
 import io
 import json
 from dataclasses import dataclass
@@ -11,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+lazy from jax.experimental.multihost_utils import process_allgather
 
 AXIS = "shards"
 _ACCELERATOR_WIDTH = 16
@@ -64,8 +63,6 @@ class Team:
         """Each process's array. They may differ in shape."""
         if self.size == 1:
             return [np.asarray(array)]
-        from jax.experimental.multihost_utils import process_allgather
-
         np.save(file := io.BytesIO(), array, allow_pickle=False)
         longest = int(process_allgather(np.int32(file.tell())).max())
         padded = np.zeros(2 ** (longest - 1).bit_length(), np.uint8)  # Each size compiles.

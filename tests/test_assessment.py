@@ -105,7 +105,7 @@ def test_a_bare_matrix_scores_as_the_model_that_it_came_from():
 
 @pytest.fixture
 def files(run):
-    rows = map("{},{}".format, DATA.texts, DATA.labels)
+    rows = map("{},{}".format, DATA.texts, DATA.labels, strict=True)
     Path("data.csv").write_text("\n".join(["text,label", *rows]))
     vectors = (
         " ".join([word, *map(str, row)])

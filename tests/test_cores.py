@@ -35,4 +35,6 @@ pickle.dump(large_fits(), sys.stdout.buffer)
     command = [sys.executable, "-c", code]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
         here, alone = large_fits(), pickle.load(process.stdout)
-    assert not [name for name in NAMES if not all(map(np.array_equal, here[name], alone[name]))]
+    assert not [
+        name for name in NAMES if not all(map(np.array_equal, here[name], alone[name], strict=True))
+    ]

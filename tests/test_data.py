@@ -9,8 +9,8 @@ from scipy import sparse
 from medjax.corpus import as_counts
 from medjax.data.dataset import WordCounts
 from medjax.data.documents import Limits, Vocabulary, damp, row_hashes
-from medjax.data.labels import LabelCodec
-from medjax.data.tokenizer import Tokenizer
+from medjax.data.labels.classes import LabelCodec
+from medjax.data.text.tokenizer import Tokenizer
 
 
 def counted(text, **rules):

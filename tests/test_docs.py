@@ -48,7 +48,7 @@ def test_the_guide_adds_a_model_and_runs_an_ablation_on_it(run, planted, tmp_pat
     (code,) = blocks("docs/extending.md", "python")
     assert len(code.splitlines()) < 60
     (tmp_path / "centroid.py").write_text(code, encoding="utf-8")
-    rows = map("{},{}".format, planted.texts, planted.labels)
+    rows = map("{},{}".format, planted.texts, planted.labels, strict=True)
     (tmp_path / "train.csv").write_text("\n".join(["text,label", *rows]))
     *commands, experiment = map(shlex.split, blocks("docs/extending.md", "sh")[0].splitlines())
     with mock.patch.dict(MODELS):

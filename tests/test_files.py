@@ -11,11 +11,10 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from medjax.data import decoding
 from medjax.data.dataset import ReadOptions
-from medjax.data.files import read_dataset
-from medjax.data.label_cells import read_labels
-from medjax.data.label_summary import count_labels
+from medjax.data.files import decoding, read_dataset
+from medjax.data.labels.cells import read_labels
+from medjax.data.labels.summary import count_labels
 
 ROWS = [
     ["a1", 'Le café était très bon; "déjà vu", naïve', "NA"],

@@ -84,7 +84,7 @@ def test_a_least_confidence_withholds_the_same_answers_everywhere(run, tmp_path)
     data = planted_corpus(600)
     medjax.MedLDA(n_topics=8).fit(data.texts, data.labels).save("m")
     texts, labels = [data.texts[1], "pan1 mast1 rain1", "zebra"], ["sailing", "weather", "cooking"]
-    rows = map("{},{}".format, texts, labels)
+    rows = map("{},{}".format, texts, labels, strict=True)
     (tmp_path / "new.csv").write_text("\n".join(["text,label", *rows]))
     with pytest.warns(UserWarning, match="no usable words"):
         assert medjax.load("m").predict(texts, min_confidence=0.9) == ["sailing", None, None]

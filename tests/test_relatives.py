@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import medjax
-from medjax.data.values import read_values
+from medjax.data.labels.values import read_values
 from tests.synthetic import CLASSES, planted_corpus
 
 pytestmark = pytest.mark.usefixtures("quick_compiling")

@@ -53,7 +53,7 @@ def test_it_never_sees_the_rows_of_the_held_out_score():
 
 
 def test_the_command_prints_and_saves_the_table(run, tmp_path):
-    rows = map("{},{}".format, DATA.texts, DATA.labels)
+    rows = map("{},{}".format, DATA.texts, DATA.labels, strict=True)
     (tmp_path / "data.csv").write_text("\n".join(["text,label", *rows]))
     train = ["train", "--data=data.csv", "--out=m", "--tune", "--n_topics=8", "--n_iter=10"]
     assert "nothing to search" in run(*train, "--c=1", "--margin=1")[2]

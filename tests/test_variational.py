@@ -13,7 +13,7 @@ from scipy import optimize, special
 
 import medjax
 from medjax.corpus import as_counts
-from medjax.data import streaming
+from medjax.data.files import streaming
 from medjax.engines import variational
 from medjax.metrics.topics import match
 from medjax.models import online_lda, sage, stc

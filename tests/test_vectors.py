@@ -7,7 +7,7 @@ import pytest
 
 import medjax
 from medjax.data.alignment import align
-from medjax.data.vectors import read_vectors
+from medjax.data.files.vectors import read_vectors
 
 WORDS = ["the", "At", "at", "NASA", "café"]
 ROWS = np.array([[1, 2, 0], [9, 9, 9], [3, -4.5, 1e-5], [0, 1, 0], [32, 10, 13]], np.float32)

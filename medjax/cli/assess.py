@@ -1,7 +1,5 @@
 """Give every score of a saved model's topics: coherence, sparsity, purity and more."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +9,7 @@ from absl import flags
 from medjax.cli import common, data_flags
 from medjax.cli.evaluation import without_nan
 from medjax.data.documents import Vocabulary
-from medjax.data.vectors import read_vectors
+from medjax.data.files.vectors import read_vectors
 from medjax.estimators.assessment import assess
 from medjax.estimators.regressor import Regressor
 from medjax.metrics.coherence import MAX_WORDS

@@ -1,7 +1,5 @@
 """Flags and output that several commands share."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from absl import flags

@@ -1,7 +1,5 @@
 """Train several models, or numbers of topics, on one file, and compare them."""
 
-from __future__ import annotations
-
 import importlib.util
 import itertools
 import logging
@@ -10,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from absl import flags
+lazy from matplotlib.figure import Figure
 
 from medjax.cli import data_flags, model_flags
 from medjax.cli.assess import assessment_options, define_options
@@ -105,7 +104,9 @@ def _print_table(entries: list[Entry], measures: list[str]) -> None:
         rows[-1] += [format(value, form) if np.isfinite(value) else "-" for value, form in cells]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells_of_row in rows:
-        print(name.ljust(widths[0]), *map(str.rjust, cells_of_row, widths[1:]), sep="  ")
+        print(
+            name.ljust(widths[0]), *map(str.rjust, cells_of_row, widths[1:], strict=True), sep="  "
+        )
     for entry in entries:
         if entry.stability is not None:
             stable = np.flatnonzero(entry.stability >= STABLE_COSINE)
@@ -125,8 +126,6 @@ def _check_plot(path: Path) -> None:
 
 
 def _plot(entries: list[Entry], measures: list[str], path: str) -> None:
-    from matplotlib.figure import Figure
-
     n_rows = -(-len(measures) // 4)
     figure = Figure((13, 3 * n_rows + 0.5), layout="constrained")
     for place, measure in enumerate(measures, 1):

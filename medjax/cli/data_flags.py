@@ -1,7 +1,5 @@
 """The flags that say what to read, and how."""
 
-from __future__ import annotations
-
 import glob
 import itertools
 import logging
@@ -15,7 +13,7 @@ from absl import flags
 from medjax.cli import processes
 from medjax.data.dataset import Dataset, ReadOptions
 from medjax.data.files import FORMATS, read_dataset
-from medjax.data.streaming import read_in_parts
+from medjax.data.files.streaming import read_in_parts
 from medjax.team import Team
 
 _log = logging.getLogger("medjax")

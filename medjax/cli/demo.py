@@ -1,7 +1,5 @@
 """Train on SciPy's docstrings, offline, and show what was learnt."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Score a saved model's predictions and topics on a file."""
 
-from __future__ import annotations
-
 from absl import flags
 
 from medjax.cli import common, data_flags

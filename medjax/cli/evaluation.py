@@ -1,14 +1,12 @@
 """Print a model's scores on a file."""
 
-from __future__ import annotations
-
 import json
 import math
 from typing import Any
 
 from medjax.cli.common import model_labels
-from medjax.data.columns import cell_text
 from medjax.data.dataset import Dataset
+from medjax.data.files.columns import cell_text
 from medjax.metrics.classification import THRESHOLDS, Comparison
 
 _CONFUSIONS = 10

@@ -1,7 +1,5 @@
 """Write word- and topic-intrusion questions for people, or score their answers."""
 
-from __future__ import annotations
-
 import json
 import logging
 from collections import defaultdict
@@ -12,8 +10,8 @@ import numpy as np
 from absl import flags
 
 from medjax.cli import common, data_flags, spreadsheet
-from medjax.data.columns import fold_cell, fold_name
 from medjax.data.files import read_any_table
+from medjax.data.files.columns import fold_cell, fold_name
 from medjax.metrics import intrusion
 
 QUESTIONS, KEY = "questions.csv", "key.json"

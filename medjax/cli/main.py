@@ -1,7 +1,5 @@
 """Choose the subcommand, parse its flags, and turn a user's mistake into one line."""
 
-from __future__ import annotations
-
 import io
 import logging
 import os
@@ -114,7 +112,7 @@ def _cache_compilations() -> None:
     try:
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "medjax"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds code that will be run.
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         return  # With no writable home, each run compiles.
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -1,7 +1,5 @@
 """The flags that set up a model, made from the estimators' settings. The experiments share them."""
 
-from __future__ import annotations
-
 import importlib.util
 import sys
 from collections.abc import Container

@@ -1,7 +1,5 @@
 """Label each document of a file, as CSV on stdout."""
 
-from __future__ import annotations
-
 import io
 import logging
 import sys

@@ -1,7 +1,5 @@
 """Train on several devices or processes: their flags, each one's part of the data, and failure."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

@@ -1,7 +1,5 @@
 """Write one HTML page that shows a model's topics, classes and mistakes."""
 
-from __future__ import annotations
-
 import logging
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Write CSV that a spreadsheet will show as text, and never run."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """Print a saved model's topics."""
 
-from __future__ import annotations
-
 from absl import flags
 
 from medjax.cli import common

@@ -1,7 +1,5 @@
 """Learn topics from text, with a classifier if it is labelled, and save them."""
 
-from __future__ import annotations
-
 import itertools
 import logging
 import shlex
@@ -14,9 +12,9 @@ from absl import flags
 
 from medjax.cli import data_flags, model_flags, processes
 from medjax.cli.evaluation import print_evaluation
-from medjax.data import label_summary
 from medjax.data.dataset import Dataset
-from medjax.data.decoding import read_lines
+from medjax.data.files.decoding import read_lines
+from medjax.data.labels import summary as label_summary
 from medjax.estimators import held_out
 from medjax.estimators.autoencoders import RSB
 from medjax.estimators.classifier import LinearClassifier

@@ -1,7 +1,5 @@
 """Give every word of a vocabulary a vector."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from functools import partial
@@ -10,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
+lazy from sklearn.feature_extraction.text import TfidfTransformer
+lazy from sklearn.utils.extmath import randomized_svd
 
 from medjax.data.documents import Vocabulary
-from medjax.data.vectors import by_row, read_vectors, select
+from medjax.data.files.vectors import by_row, read_vectors, select
 
 _LEARNT_SIZE = 50
 _NAME = "word_vectors"
@@ -74,9 +74,6 @@ def _look_up(source: Any, vocabulary: Vocabulary) -> np.ndarray:
 
 def _learn(counts: sparse.csr_array) -> np.ndarray:
     """Latent semantic analysis."""
-    from sklearn.feature_extraction.text import TfidfTransformer  # Slow to import.
-    from sklearn.utils.extmath import randomized_svd
-
     weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts.astype(np.float32))
     with threadpool_limits(1):  # Threads would round its sums by the number of cores.
         _, sizes, axes = randomized_svd(weights, _LEARNT_SIZE, n_iter=3, random_state=0)

@@ -1,7 +1,5 @@
 """Turn what else is known of each document, such as its author or year, into centred numbers."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -9,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from medjax.data.columns import cell_text, fold_cell
 from medjax.data.documents import is_missing
-from medjax.data.values import UNKNOWN, read_values
+from medjax.data.files.columns import cell_text, fold_cell
+from medjax.data.labels.values import UNKNOWN, read_values
 
 MAX_FEATURES = 500
 _MOST_CODES = 12  # Numbers with no more values than this are taken for categories.

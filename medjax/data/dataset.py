@@ -1,7 +1,5 @@
 """What the reader is told about a file, and what it gives back."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple

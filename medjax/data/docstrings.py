@@ -1,7 +1,5 @@
 """A real corpus that is already on the machine: SciPy's docstrings, labelled by subpackage."""
 
-from __future__ import annotations
-
 import importlib
 import inspect
 import re

@@ -1,7 +1,5 @@
 """Turn raw texts, token lists or a count matrix into counts over one vocabulary."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
@@ -12,9 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from medjax.corpus import as_counts
-from medjax.data.counting import Stream, count_texts
 from medjax.data.dataset import WordCounts
-from medjax.data.tokenizer import PIECE, Tokenizer
+from medjax.data.text.counting import Stream, count_texts
+from medjax.data.text.tokenizer import PIECE, Tokenizer
 from medjax.team import Team
 
 _FORMS = "a list of texts, a list of token lists or a count matrix"

@@ -1,7 +1,5 @@
 """The features z̄_d = C_d / N_d of a linear model, formed only a block of documents at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -14,8 +14,6 @@ n Σ_s ‖Δ_s‖², adding their moves then raises the dual by at least the sum
 Relatives of the hinge loss differ only in their `Rule`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, Protocol
@@ -29,7 +27,7 @@ from jax.typing import ArrayLike
 
 from medjax.duals.features import Features, matmul, sum_over_docs
 from medjax.samplers import draws
-from medjax.samplers.indexing import for_true_entries, take, take_cells
+from medjax.samplers.indexing import for_true_entries, lane_by_lane, take, take_cells
 from medjax.team import Shards, widened
 
 BLOCK_DOCS = 64
@@ -125,12 +123,26 @@ def ascend(
 
     A task stops after `max_passes`, or once a pass raises its dual by less than `tolerance`.
     """
+    if (shrink or tolerance is not None) and not isinstance(rule, Hinge):
+        raise ValueError("only the hinge rule can shrink or stop at a tolerance")
+    # Each line search feeds the next, and 20 of them can magnify a rounding error 10,000 times.
+    solve = lane_by_lane(partial(_ascend, shrink))
+    return solve(key, problem, multipliers, max_passes, tolerance, rule)
+
+
+def _ascend(
+    shrink: bool,
+    key: jax.Array,
+    problem: Problem,
+    multipliers: jax.Array,
+    max_passes: ArrayLike,
+    tolerance: ArrayLike | None,
+    rule: Rule,
+) -> tuple[Solution, Ascent]:
     n_docs, n_tasks = problem.labels.shape
     chex.assert_shape(problem.counts, (n_docs, None))
     chex.assert_shape(problem.lengths, (n_docs,))
     chex.assert_shape(multipliers, (n_docs, n_tasks))
-    if (shrink or tolerance is not None) and not isinstance(rule, Hinge):
-        raise ValueError("only the hinge rule can shrink or stop at a tolerance")
     visit_all = partial(_visit_all, rule)
     block_docs = min(widened(BLOCK_DOCS), n_docs)
     n_blocks = -(-n_docs // block_docs)

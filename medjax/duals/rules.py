@@ -1,11 +1,10 @@
 """Two relatives of the hinge loss, as rules for `hinge.ascend`."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+lazy from optax.projections import projection_simplex
 
 from medjax.duals.hinge import Block, Problem
 from medjax.samplers.indexing import take
@@ -22,8 +21,6 @@ class CrammerSinger(NamedTuple):
         return True
 
     def best(self, problem: Problem, block: Block) -> jax.Array:
-        from optax.projections import projection_simplex  # Slow to import.
-
         free = block.multipliers + (problem.margin / 2 - block.scores) / block.curvature
         # What the own class leaves of 2c, and the others' multipliers, lie on a simplex.
         own, limit = block.labels > 0, 2 * problem.c

@@ -5,8 +5,6 @@ predicts the words: as a mixture Σ_k θ_k φ_k, or as a product softmax(θW + b
 each part.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Run inference over a sparse count matrix, in batches of a few fixed shapes."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor

@@ -3,8 +3,6 @@
 A model is a hashable `config` with the two methods of `Model`.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple, Protocol
 
 import jax

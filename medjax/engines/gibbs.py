@@ -1,7 +1,5 @@
 """Collapsed Gibbs sweeps over a corpus, with any sampler and any weights on the topics."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -7,8 +7,6 @@ It is deterministic: EM on (word, count) pairs. From uniform weights t, each ste
 and e estimates the document's topic counts.
 """
 
-from __future__ import annotations
-
 from functools import reduce
 from typing import Any, NamedTuple
 

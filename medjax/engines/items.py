@@ -6,8 +6,6 @@ Token i of the item has word w, which j_i earlier tokens of the item have too. T
 are resampled at once, each leaving itself out; with one in each round this is exact.
 """
 
-from __future__ import annotations
-
 from functools import reduce
 from typing import Any, NamedTuple
 

@@ -4,8 +4,6 @@ The documents are sorted by length and cut into *strata*, one for each row of a 
 always comes from its own stratum, so it needs room only for that stratum's longest document.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import jax

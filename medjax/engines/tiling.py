@@ -1,7 +1,5 @@
 """Ragged documents in batches of one shape, each of whole documents cut into tiles."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

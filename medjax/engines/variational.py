@@ -3,8 +3,6 @@
 What "solves" means is the model's: a variational E-step, or sparse coding.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

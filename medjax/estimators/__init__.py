@@ -1,7 +1,5 @@
 """Estimators in scikit-learn's style. `MODELS` is the one table of their names."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any

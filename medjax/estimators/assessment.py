@@ -1,7 +1,5 @@
 """One yardstick, for our models and for the topics of any other library."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -9,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from medjax.data.documents import Vocabulary
-from medjax.data.labels import LabelCodec
-from medjax.data.tokenizer import Tokenizer
+from medjax.data.labels.classes import LabelCodec
+from medjax.data.text.tokenizer import Tokenizer
 from medjax.estimators.settings import Settings
 from medjax.estimators.topic_model import TopicModel
 from medjax.metrics import coherence, proportions, topics

@@ -1,7 +1,5 @@
 """The variational auto-encoders without labels. `models.autoencoders` has their designs."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Several samples of a chain, added up. One alone is noisy where a word has few tokens."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from medjax.corpus import PADDING, Corpus

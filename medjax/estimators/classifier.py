@@ -1,15 +1,14 @@
 """The base of the models that predict classes."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+lazy from sklearn.utils import ClassifierTags
 
 from medjax.corpus import round_up
 from medjax.data.documents import Counted
-from medjax.data.labels import LabelCodec
+from medjax.data.labels.classes import LabelCodec
 from medjax.estimators import refit
 from medjax.estimators.averaging import Pool
 from medjax.estimators.linear import LinearModel
@@ -111,8 +110,6 @@ class LinearClassifier(LinearModel):
         return odds / odds.sum(axis=1, keepdims=True)
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags
-
         tags = super().__sklearn_tags__()
         # The checks score on blobs that differ in their sums, which proportions cannot see.
         tags.classifier_tags = ClassifierTags(multi_label=True, poor_score=True)

@@ -1,7 +1,5 @@
 """Train several models on one corpus, and judge them alike."""
 
-from __future__ import annotations
-
 import dataclasses
 import time
 from collections.abc import Sequence

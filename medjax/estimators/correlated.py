@@ -1,7 +1,5 @@
 """The correlated topic model."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar, Self
 
 import jax

@@ -1,7 +1,5 @@
 """The neural models whose topics are a function of fixed word vectors: NTM and NSTC."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -18,6 +16,7 @@ from medjax.estimators.settings import Settings, setting
 from medjax.models import stc
 from medjax.samplers.indexing import take
 from medjax.storage.checkpoint import Checkpoint
+lazy from medjax.models import nstc, ntm
 
 
 class _Embedded(WithVectors):
@@ -53,8 +52,6 @@ class NTM(_Embedded):
         return super().defaults(data) | {"inference_steps": 3, "l2": 0.001, "sharpness": 10}
 
     def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
-        from medjax.models import ntm
-
         s, vectors = data.settings, self._vectors(data)
         arguments = (
             ntm.NTM(s.n_topics, s.inference_steps),
@@ -67,8 +64,6 @@ class NTM(_Embedded):
         return self
 
     def _solved(self, counts: sparse.csr_array) -> np.ndarray:
-        from medjax.models import ntm
-
         s, arrays = self.settings_, jax.device_put(self.arrays_)
         config, rivals = ntm.NTM(s.n_topics, s.inference_steps), ntm.Rivals(*arrays["rivals"])
         function = partial(_solve, config, arrays["table"], (rivals, s.sharpness))
@@ -87,8 +82,6 @@ class NSTC(_Embedded):
         return super().defaults(data) | {"inference_steps": 3, "tie": 0, "word_penalty": 0.01}
 
     def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
-        from medjax.models import nstc
-
         (config, hyper), vectors = _nstc(data.settings), self._vectors(data)
         weights, vectors = self._descend(data, checkpoint, config, nstc.Constants(vectors, hyper))
         self._publish_topics(data, nstc.dictionary(weights, vectors))
@@ -101,8 +94,6 @@ class NSTC(_Embedded):
 
 
 def _nstc(s: Settings) -> tuple[Any, stc.Hyper]:
-    from medjax.models import nstc
-
     config = nstc.NSTC(s.n_topics, s.inference_steps if s.tie else 0)
     return config, stc.Hyper(s.tie, s.word_penalty, 0.0, 0.0)
 

@@ -1,7 +1,5 @@
 """A prediction taken apart into its topics, and into its words."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 

@@ -1,13 +1,13 @@
 """An honest score from training data alone, beside two baselines."""
 
-from __future__ import annotations
-
 import dataclasses
 import warnings
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+lazy from sklearn.feature_extraction.text import TfidfTransformer
+lazy from sklearn.linear_model import Ridge
 
 from medjax.data.dataset import WordCounts
 from medjax.data.documents import default_min_df
@@ -67,9 +67,6 @@ def score(model: LinearModel, data: TrainingSet, labels: list[Any]) -> dict[str,
 
 
 def _baselines(data: TrainingSet, test: sparse.csr_array, regression: bool) -> dict[str, Any]:
-    from sklearn.feature_extraction.text import TfidfTransformer  # Slow to import.
-    from sklearn.linear_model import Ridge
-
     def narrow(matrix: sparse.csr_array) -> sparse.csr_matrix:  # LIBLINEAR takes int32 indices.
         return sparse.csr_matrix((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
 

@@ -1,7 +1,5 @@
 """What the models with `partial_fit` share."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The models that need no labels: LDA, and LDA with seed words or sparse proportions."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self

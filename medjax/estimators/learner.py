@@ -1,7 +1,5 @@
 """What every model's fit shares: checking the data, resolving settings, and the run loop."""
 
-from __future__ import annotations
-
 import logging
 import secrets
 from collections.abc import Callable

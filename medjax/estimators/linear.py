@@ -1,7 +1,5 @@
 """What classifiers and regressors share: scores that are linear in the topic proportions."""
 
-from __future__ import annotations
-
 import logging
 import warnings
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """MedLDA, and its forms with other losses."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The models for short texts: DMM, BTM and online BTM."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 

@@ -3,8 +3,6 @@
 Their cores are imported when first used, since Equinox and optax are slow to import.
 """
 
-from __future__ import annotations
-
 import logging
 import warnings
 from collections.abc import Callable
@@ -24,6 +22,7 @@ from medjax.estimators.settings import Settings, setting
 from medjax.storage import parts
 from medjax.storage.checkpoint import Checkpoint, digest
 from medjax.training import memory
+lazy from medjax.engines import descent
 
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 20, 2000
 _ALARMING_COVERAGE = 0.5
@@ -79,8 +78,6 @@ class Neural(Learner):
         features: np.ndarray | None = None,
     ) -> Any:
         """The best weights and buffers. A network knows only the words that training saw."""
-        from medjax.engines import descent
-
         s, counts = data.settings, seen_columns(data.counts, data.vocabulary)
         features = np.zeros((len(data.hashes), 0), np.float32) if features is None else features
         documents = descent.Data(

@@ -1,7 +1,5 @@
 """Online LDA."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Self

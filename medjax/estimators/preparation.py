@@ -1,7 +1,5 @@
 """From a user's documents and labels to what the functional core trains on."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import jax

@@ -1,9 +1,10 @@
 """scikit-learn's estimator protocol, without the wait of importing scikit-learn."""
 
-from __future__ import annotations
-
 import dataclasses
 from typing import Any, ClassVar, Self, dataclass_transform
+
+lazy from sklearn import utils
+lazy from sklearn.exceptions import NotFittedError
 
 MODELS: dict[str, Any] = {}  # Every estimator class that has a name, by that name.
 
@@ -46,8 +47,6 @@ class Estimator:
 
     def __getattr__(self, name: str) -> Any:
         if name.endswith("_") and not name.startswith("_") and not self.__sklearn_is_fitted__():
-            from sklearn.exceptions import NotFittedError
-
             raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
@@ -55,8 +54,6 @@ class Estimator:
         return "settings_" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn import utils  # Only scikit-learn calls this.
-
         return utils.Tags(
             estimator_type=None,
             target_tags=utils.TargetTags(required=False),

@@ -6,10 +6,9 @@ linear model then scales κ, shifts it, and corrects the weights a little. The r
 weight for each task and topic.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from threadpoolctl import threadpool_limits
+lazy from scipy import optimize, special
 
 from medjax.engines.batching import infer_proportions
 from medjax.engines.inference import Topics
@@ -69,8 +68,6 @@ def fit_logistic(
     On standardised inputs, Δ and the spread of b have a unit normal prior, and s a wide one. Past a
     few tasks the first widens, since each task's topics are then a small part of most documents.
     """
-    from scipy import optimize, special  # Slow to import, and prediction does not need it.
-
     (n_docs, n_topics), n_tasks = proportions.shape, len(coef)
     scores = proportions @ coef.T
     unit = (coef - scores.mean()) / max(scores.std() * n_tasks**0.5, 1e-6)

@@ -1,12 +1,11 @@
 """The base of the models that predict a number."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
+lazy from sklearn.utils import RegressorTags
 
-from medjax.data.values import ValueCodec
+from medjax.data.labels.values import ValueCodec
 from medjax.estimators import refit
 from medjax.estimators.averaging import Pool
 from medjax.estimators.preparation import TrainingSet
@@ -50,8 +49,6 @@ class Regressor(SupervisedLDA):
         self.coef_ = coef * np.float64(data.codec.spread)
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import RegressorTags
-
         tags = super().__sklearn_tags__()
         tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags(poor_score=True)
         return tags

@@ -1,7 +1,5 @@
 """The estimator of LDA under any regulariser: its settings, and how it is fitted."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, Self
 

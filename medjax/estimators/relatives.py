@@ -1,7 +1,5 @@
 """Other supervised topic models: Gibbs MedLDA, sLDA and DiscLDA."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 import numpy as np

@@ -1,7 +1,5 @@
 """SCHOLAR (Card et al. 2018): ProdLDA that also learns from covariates and labels."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self

@@ -1,7 +1,5 @@
 """Declare a model's settings, check them, and hold them as resolved."""
 
-from __future__ import annotations
-
 import dataclasses
 import numbers
 from collections.abc import Collection

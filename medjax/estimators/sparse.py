@@ -1,7 +1,5 @@
 """The sparse models: SAGE, STC and MedSTC."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 

@@ -1,7 +1,5 @@
 """Set labelled rows aside to score on."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from medjax.estimators.preparation import TrainingSet

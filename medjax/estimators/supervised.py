@@ -1,7 +1,5 @@
 """The base of the models that are LDA under a regulariser of labels."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 import numpy as np

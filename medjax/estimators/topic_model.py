@@ -1,7 +1,5 @@
 """What any estimator with word-topic counts can do: read text, show its topics, and be saved."""
 
-from __future__ import annotations
-
 import logging
 import re
 import warnings
@@ -15,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from medjax.data.documents import Counted, Vocabulary, row_hashes
-from medjax.data.tokenizer import Tokenizer
+from medjax.data.text.tokenizer import Tokenizer
 from medjax.engines.batching import infer_proportions
 from medjax.engines.inference import Topics
 from medjax.estimators.protocol import Estimator

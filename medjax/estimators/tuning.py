@@ -1,7 +1,5 @@
 """Search a regulariser's weights: every candidate trains at once, under `vmap`."""
 
-from __future__ import annotations
-
 import copy
 import itertools
 import logging

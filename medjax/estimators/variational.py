@@ -1,7 +1,5 @@
 """The base of the variational auto-encoders: their fit, their codes and their two perplexities."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any, Self
 
@@ -16,6 +14,8 @@ from medjax.estimators.settings import Settings, setting
 from medjax.metrics.topics import halves
 from medjax.storage import parts
 from medjax.storage.checkpoint import Checkpoint
+lazy from medjax.engines.autoencoder import Autoencoder, Constants, Hyper
+lazy from medjax.models.autoencoders import DESIGNS
 
 
 class Autoencoder(Neural):
@@ -35,13 +35,9 @@ class Autoencoder(Neural):
         }
 
     def design(self, settings: Settings) -> Any:
-        from medjax.models.autoencoders import DESIGNS
-
         return DESIGNS[self.name]
 
     def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
-        from medjax.engines.autoencoder import Constants
-
         s, totals = data.settings, data.counts.sum(axis=0)[data.vocabulary.seen]
         shape, features = self._side_information(data)
         frequencies = (totals / totals.sum()).astype(np.float32)
@@ -88,13 +84,9 @@ class Autoencoder(Neural):
         return None
 
     def _hyper(self, data: TrainingSet) -> Any:
-        from medjax.engines.autoencoder import Hyper
-
         return Hyper(**{k: float(x) for k, x in vars(data.settings).items() if k in Hyper._fields})
 
     def _config(self, settings: Settings, shape: Any) -> Any:
-        from medjax.engines.autoencoder import Autoencoder
-
         sizes = (settings.n_topics, settings.hidden_size, *map(int, shape))
         return Autoencoder(self.design(settings), *sizes)
 

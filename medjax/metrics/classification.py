@@ -1,7 +1,5 @@
 """Scores of predicted against true labels, both as [documents, classes] boolean arrays."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable

@@ -4,8 +4,6 @@
 topics, and NaN if there are no pairs.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple

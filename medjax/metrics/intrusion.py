@@ -1,7 +1,5 @@
 """Questions in which a person looks for the odd one out (Chang et al. 2009), and their scores."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,17 +1,15 @@
 """How well documents' topic proportions reflect their labels, which are one class each."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+lazy from sklearn.metrics import cluster
+lazy from sklearn.svm import LinearSVC
 
 
 def clustering(proportions: np.ndarray, labels: Sequence[Any]) -> dict[str, float]:
     """With each document in its largest topic. NMI is 2I / (H(topic) + H(class))."""
-    from sklearn.metrics import cluster  # Slow to import.
-
     clusters = proportions.argmax(axis=1)
     table = cluster.contingency_matrix(labels, clusters, sparse=True)
     return {
@@ -22,8 +20,6 @@ def clustering(proportions: np.ndarray, labels: Sequence[Any]) -> dict[str, floa
 
 def svm_scores(features: Any, signs: np.ndarray, new: Any, **settings: Any) -> np.ndarray:
     """Fit a linear SVM for each column of ±1, and score the `new` documents."""
-    from sklearn.svm import LinearSVC
-
     columns = [
         LinearSVC(random_state=0, **settings).fit(features, task).decision_function(new)
         if task.min() < task.max()

@@ -1,7 +1,5 @@
 """Scores of predicted against true numbers."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,11 +1,10 @@
 """Scores of topics. `top` is a [topics, T] array of each topic's most probable word columns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
+lazy from scipy.optimize import linear_sum_assignment
 
 from medjax.engines.batching import infer_proportions
 from medjax.engines.inference import Topics
@@ -79,8 +78,6 @@ def sparsity(values: np.ndarray) -> float:
 
 def match(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pair two sets of topics one to one: each of the first's partner, and their cosine."""
-    from scipy.optimize import linear_sum_assignment  # Slow to import.
-
     ours, theirs = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (first, second))
     cosines = ours @ theirs.T
     pairs = linear_sum_assignment(cosines, maximize=True)

@@ -4,8 +4,6 @@
 regulariser, so its state always fits the topics.
 """
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any, Literal, NamedTuple
 

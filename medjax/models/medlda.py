@@ -6,8 +6,6 @@ This is `models.lda` with the `MaxMargin` regulariser, in the paper's terms. Lab
 [documents, tasks] array of +1 and -1, with 0 where a label is unknown.
 """
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 import jax

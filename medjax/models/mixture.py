@@ -3,14 +3,13 @@
 Yin and Wang (2014); Yan, Guo, Lan and Cheng (2013).
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import jax
 import numpy as np
 from jax.typing import ArrayLike
 from scipy import sparse
+lazy from scipy import special
 
 from medjax.corpus import PADDING
 from medjax.engines import items as engine
@@ -75,8 +74,6 @@ def document_posterior(
     counts: sparse.csr_array,
 ) -> np.ndarray:
     """DMM's p(k | d), from n_kw, n_k + Vβ and m_k + α. On the host, for the sake of float64."""
-    from scipy import special  # Slow to import.
-
     tokens = Tokens.of(counts)
     logs = np.log(word_topic[tokens.words] + (beta + tokens.earlier[:, None]))
     each = np.arange(len(logs))

@@ -4,8 +4,6 @@ It is `models.stc` with the topics φ_k ∝ relu(X w_k), from fixed word vectors
 solved for in each minibatch, so the slope for φ may hold them fixed.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import equinox as eqx

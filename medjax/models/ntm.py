@@ -5,8 +5,6 @@ ld(d). The score lt(g) · ld(d) should be higher by a margin if d holds g than i
 No table of documents is kept: each row of the paper's W1 is fitted afresh, as for a new document.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import equinox as eqx

@@ -1,7 +1,5 @@
 """Online variational LDA (Hoffman, Blei and Bach 2010). A step is one pass over its batches."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import jax

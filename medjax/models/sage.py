@@ -3,8 +3,6 @@
 φ_k = softmax(m + η_k), with m the log frequencies, and a Jeffreys prior on each η's variance.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import jax

@@ -6,8 +6,6 @@ over word codes s ≥ 0, document codes θ ≥ 0 and topics φ on the simplex, w
 Word codes are never stored: they are solved for, all K at once, whenever they are needed.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import jax

@@ -1,7 +1,5 @@
 """From a bag of words, and anything else that is known of it, to a Gaussian."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

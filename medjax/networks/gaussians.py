@@ -1,7 +1,5 @@
 """Diagonal Gaussian priors, and how far a posterior is from one."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import jax

@@ -3,8 +3,6 @@
 Each is built from a key and K, and called with h and the number of topics in use.
 """
 
-from __future__ import annotations
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp

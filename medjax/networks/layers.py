@@ -1,7 +1,5 @@
 """Dropout on the samplers' draws, and batch norm that folds into a layer's weights."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import jax

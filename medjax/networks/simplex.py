@@ -1,7 +1,5 @@
 """Maps from real vectors to proportions, along the last axis."""
 
-from __future__ import annotations
-
 import jax
 import jax.numpy as jnp
 from jax import lax

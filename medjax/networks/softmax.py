@@ -1,7 +1,5 @@
 """The likelihood of sparse counts under a softmax over the whole vocabulary."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import jax

@@ -1,7 +1,5 @@
 """How a decoder holds its [words, topics] table of weights, and penalties on it."""
 
-from __future__ import annotations
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp

@@ -4,8 +4,6 @@ Each is exp(a s - b s² / 2) for a document and a task, with the prior η ~ N(0,
 of topics and of η then serves them all, and a *term* says only how a and b are drawn.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple, Protocol
 
 import jax
@@ -57,7 +55,7 @@ class Tube(NamedTuple):
             _hinge(view.doc_keys(side_key), self.c, sign * self.values - self.tube, sign, scores)
             for side_key, sign in zip(jax.random.split(key), (1, -1), strict=True)
         )
-        return tuple(map(jnp.add, *sides))
+        return tuple(map(jnp.add, *sides, strict=True))
 
 
 class Normal(NamedTuple):

@@ -18,8 +18,6 @@ A state is any tree of arrays. If it has a `coef`, [tasks, topics], that is the 
 A field called `labels`, of ±1 and 0 for unknown, guides the label-aware start.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import jax

@@ -5,8 +5,6 @@
 conditional with λ = θ and so large an α that the document's own counts vanish.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import jax

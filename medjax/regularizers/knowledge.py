@@ -1,7 +1,5 @@
 """Regularisers that need no fitting: what is known of the topics beforehand."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import jax

@@ -1,7 +1,5 @@
 """Symmetric α and β that follow the counts, by Minka's fixed point."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import jax

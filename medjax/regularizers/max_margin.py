@@ -3,8 +3,6 @@
 Λ_dk = (1 / N_d) Σ_l μ_dl y_dl κ_lk,    λ_d = softmax(Λ_d)
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -3,8 +3,6 @@
 Both minimise ½ ‖η‖² / ν² + c Σ_d loss(η z̄_d, y_d), and differ in how the topics feel that.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,6 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
+lazy import optax
 
 from medjax.duals.features import matmul
 from medjax.regularizers.base import Linear, Report, View
@@ -30,8 +29,6 @@ def softmax(scores: jax.Array, labels: jax.Array) -> jax.Array:
 
 
 def _adam(steps: int) -> Any:
-    import optax  # Slow to import.
-
     return optax.adam(optax.cosine_decay_schedule(2.0, steps, alpha=0.05), b1=0.7)
 
 

@@ -3,8 +3,6 @@
 The user's text reaches the page only as JSON, and the script shows it only as text nodes.
 """
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import json

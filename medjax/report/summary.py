@@ -1,14 +1,12 @@
 """What there is to read in a model and a set of documents, as plain data."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
-from medjax.data.columns import cell_text
 from medjax.data.dataset import Dataset
 from medjax.data.documents import Counted
+from medjax.data.files.columns import cell_text
 from medjax.estimators.classifier import LinearClassifier
 from medjax.estimators.linear import LinearModel
 from medjax.estimators.regressor import Regressor

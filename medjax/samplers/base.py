@@ -1,7 +1,5 @@
 """What every sampler is given, and what it gives back."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

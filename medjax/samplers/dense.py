@@ -1,7 +1,5 @@
 """The dense Gibbs sampler: all K terms of each token's conditional."""
 
-from __future__ import annotations
-
 from functools import reduce
 
 import jax
@@ -78,7 +76,7 @@ def _draw_tiles(seed: jax.Array, conditional: Conditional, tokens: Tokens) -> ja
         ]
         if conditional.word_weights is not None:
             factors = grid.rows(take(conditional.word_weights, words), width)
-            terms = list(map(jnp.multiply, terms, factors))
+            terms = list(map(jnp.multiply, terms, factors, strict=True))
         return reduce(jnp.add, terms)
 
     def terms_at(topics: jax.Array) -> jax.Array:

@@ -5,8 +5,6 @@
 A draw therefore does not depend on how the tokens are chunked.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import accumulate
 

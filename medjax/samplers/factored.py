@@ -1,7 +1,5 @@
 """A sampler for weights that depend on a document's present counts, and so differ by token."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

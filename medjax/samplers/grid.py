@@ -4,8 +4,6 @@ Where the width does not divide K, the grid's last row moves back to fit, and wh
 row before is masked. Padding would keep XLA from vectorising.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import reduce

@@ -1,16 +1,12 @@
 """Work of varying size in arrays of fixed size: unchecked indexing, ragged rows and bit sets."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.custom_batching import sequential_vmap
 
-Carry = TypeVar("Carry")
-Result = TypeVar("Result")
 _BITS = 32
 
 
@@ -28,7 +24,7 @@ def take_cells(table: jax.Array, rows: jax.Array, columns: jax.Array) -> jax.Arr
     return take(table.reshape(-1), rows * table.shape[1] + columns)
 
 
-def stored(compute: Callable[[], Result]) -> Result:
+def stored[Result](compute: Callable[[], Result]) -> Result:
     """Call `compute`, keeping its arithmetic out of the kernels before and after it.
 
     XLA fuses cheap arithmetic into whatever reads its result. Inside a gather it then runs
@@ -45,6 +41,15 @@ def stored(compute: Callable[[], Result]) -> Result:
     return lax.platform_dependent(
         cpu=lambda: lax.cond(lax.optimization_barrier(True), traced, zeros), default=traced
     )
+
+
+def lane_by_lane[Result](function: Callable[..., Result]) -> Callable[..., Result]:
+    """`function`, such that under `vmap` on a CPU each lane rounds as a call of its own would.
+
+    A batched product or sum adds its terms in another order. A CPU gains nothing from the batch;
+    an accelerator does, and keeps it. Pass all arrays as arguments.
+    """
+    return sequential_vmap(function) if jax.default_backend() == "cpu" else function
 
 
 def add_to_cells(
@@ -97,7 +102,7 @@ def nth_set_bit(words: jax.Array, rank: jax.Array) -> jax.Array:
     return position.astype(jnp.int32)
 
 
-def for_true_entries(
+def for_true_entries[Carry](
     mask: jax.Array,
     chunk: int,
     visit: Callable[[Carry, jax.Array, jax.Array], Carry],

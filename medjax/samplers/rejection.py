@@ -10,8 +10,6 @@ sparse parts' first tick; since clocks have no memory, that equals drawing the p
 rejection, and the sparse parts are evaluated only once.
 """
 
-from __future__ import annotations
-
 from functools import partial
 from typing import NamedTuple
 

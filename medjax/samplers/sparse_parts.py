@@ -9,8 +9,6 @@ A token's slabs never meet. Each draws a topic and an exponential time at the ra
 the earliest wins, which picks a slab in proportion to its mass.
 """
 
-from __future__ import annotations
-
 import math
 from functools import reduce
 from typing import NamedTuple

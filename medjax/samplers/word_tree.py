@@ -5,8 +5,6 @@ or three cells and not 2 log₂ K. Its leaves are the word-topic counts themselv
 are frozen when it is built, because a change in one C_k would touch every word.
 """
 
-from __future__ import annotations
-
 import math
 from functools import reduce
 from typing import NamedTuple

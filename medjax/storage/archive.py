@@ -3,8 +3,6 @@
 Nothing in it is executed on loading. It is one file so that it can be replaced in one step.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import uuid

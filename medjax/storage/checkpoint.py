@@ -1,7 +1,5 @@
 """Keep a run's progress on disk, so that it can go on after it was stopped."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 import time

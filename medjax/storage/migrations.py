@@ -1,7 +1,5 @@
 """Bring a file of an earlier format up to the next, in place. Entry n starts from version n + 1."""
 
-from __future__ import annotations
-
 from typing import Any
 
 

@@ -1,7 +1,5 @@
 """How the parts that models share are written into an archive."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -9,9 +7,9 @@ import jax
 import numpy as np
 
 from medjax.data.documents import Vocabulary
-from medjax.data.labels import LabelCodec
-from medjax.data.tokenizer import Tokenizer
-from medjax.data.values import ValueCodec
+from medjax.data.labels.classes import LabelCodec
+from medjax.data.labels.values import ValueCodec
+from medjax.data.text.tokenizer import Tokenizer
 
 Arrays = dict[str, np.ndarray]
 

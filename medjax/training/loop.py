@@ -1,7 +1,5 @@
 """Run a model's `init` and `step` from a seed, with progress and a check on every iteration."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import cache

@@ -1,7 +1,5 @@
 """Refuse a fit that cannot fit in memory, before it starts."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import jax

@@ -4,8 +4,6 @@ Every array on the devices is *stacked*: it has a first axis of shards, whether 
 documents or copies of one table. So a regulariser need not say which of its arrays are which.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from typing import Any

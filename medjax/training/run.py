@@ -1,7 +1,5 @@
 """One fit of regularised LDA on its devices: its samples, and its state on disk."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable
 from typing import Any, NamedTuple

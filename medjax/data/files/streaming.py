@@ -1,16 +1,13 @@
 """Read a file of text a part at a time, so that memory does not grow with it."""
 
-from __future__ import annotations
-
 import csv
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from medjax.data import grids
-from medjax.data.columns import to_dataset
 from medjax.data.dataset import ReadOptions
-from medjax.data.decoding import opened, read_head, stream_lines
-from medjax.data.files import format_of, read_dataset, read_table
+from medjax.data.files import format_of, grids, read_dataset, read_table
+from medjax.data.files.columns import to_dataset
+from medjax.data.files.decoding import opened, read_head, stream_lines
 
 PART_CHARACTERS = 2**24
 

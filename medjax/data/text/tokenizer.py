@@ -1,12 +1,12 @@
 """Split raw text into words."""
 
-from __future__ import annotations
-
 import html
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+
+lazy import rjieba
 
 _TAG = re.compile(r"</?[a-z][a-z0-9]{0,15}(?:\s[^<>=]{0,200}=[^<>]{0,2000})?\s?/?>")
 _LONG_REFERENCE = re.compile(r"&#\d{9,}")  # html.unescape refuses thousands of digits.
@@ -97,6 +97,4 @@ def _clean(text: str) -> str:
 
 
 def _segment(run: re.Match[str]) -> str:
-    import rjieba  # Loads a dictionary, which only Chinese text should wait for.
-
     return f" {' '.join(rjieba.cut(run[0]))} "

@@ -1,7 +1,5 @@
 """Turn numeric labels into standard scores, and back."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Set
@@ -95,7 +93,7 @@ def _number(cell: Any, decimal_comma: bool) -> float:
         if cell.lower() in UNKNOWN if is_text else is_missing(cell):
             return np.nan
         value = float(cell.replace(",", ".") if is_text and decimal_comma else cell)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"the label {cell!r:.40} is not one plain number, which a regression needs; "
             "write it without units or separators of thousands, or use a classifier"

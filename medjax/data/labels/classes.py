@@ -1,7 +1,5 @@
 """Turn labels, label lists or a 0/1 matrix into ±1 tasks, and scores back into the same form."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, Literal

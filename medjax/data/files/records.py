@@ -1,13 +1,11 @@
 """Read formats whose rows name their own fields: JSON Lines and Parquet."""
 
-from __future__ import annotations
-
 import io
 import json
 from functools import cache
 from typing import Any
 
-from medjax.data.columns import ABSENT, Table, fold_name
+from medjax.data.files.columns import ABSENT, Table, fold_name
 
 _EXAMPLE = '{"text": "...", "label": "..."}'
 _MAX_FIELDS = 1000
@@ -56,5 +54,5 @@ def read_parquet(content: bytes) -> Table:
 def _decode(text: str) -> Any:
     try:
         return _DECODER.decode(text)
-    except (json.JSONDecodeError, RecursionError):
+    except json.JSONDecodeError, RecursionError:
         return None

@@ -1,7 +1,5 @@
 """Read formats that hold word counts: LIBSVM, UCI bag-of-words and SciPy's .npz."""
 
-from __future__ import annotations
-
 import io
 import re
 import zipfile
@@ -85,7 +83,7 @@ def triples_to_counts(triples: np.ndarray, shape: tuple[int, int]) -> sparse.csr
 def read_npz(content: bytes, words: list[str] | None) -> sparse.csr_array | WordCounts:
     try:
         matrix = sparse.load_npz(io.BytesIO(content))
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+    except ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile:
         raise ValueError("it is not a matrix saved by scipy.sparse.save_npz") from None
     counts = as_counts(matrix)
     if words is not None and len(words) != counts.shape[1]:

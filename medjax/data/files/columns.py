@@ -1,7 +1,5 @@
 """Find the text, the labels and the ids among a table's columns."""
 
-from __future__ import annotations
-
 import datetime
 import json
 import re
@@ -11,7 +9,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from medjax.data.dataset import Dataset, ReadOptions
-from medjax.data.label_cells import read_labels
+from medjax.data.labels.cells import read_labels
 
 # In each, a name of the first group settles the matter; one of the second does if it is alone.
 TEXT_NAMES = (

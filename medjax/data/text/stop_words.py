@@ -1,7 +1,5 @@
 """Function words that carry no topic. Negations are left off, because they can carry a label."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 _LISTS = {

@@ -1,7 +1,5 @@
 """Count the words, phrases and characters of documents."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 from array import array
@@ -12,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from medjax.data import stop_words
 from medjax.data.dataset import WordCounts
-from medjax.data.tokenizer import Tokenizer, pieces
+from medjax.data.text import stop_words
+from medjax.data.text.tokenizer import Tokenizer, pieces
 from medjax.team import Team
 
 _PHRASE_MIN_COUNT = 5

@@ -1,7 +1,5 @@
 """Read delimited text and spreadsheets: grids of cells, with a header somewhere near the top."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re
@@ -12,8 +10,8 @@ from itertools import islice
 
 import python_calamine
 
-from medjax.data.columns import LABEL_NAMES, TEXT_NAMES, Table, cell_text, fold_name
 from medjax.data.dataset import ReadOptions
+from medjax.data.files.columns import LABEL_NAMES, TEXT_NAMES, Table, cell_text, fold_name
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 

@@ -1,15 +1,13 @@
 """The one reader: work out a file's format, and hand it to the code for that format."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from pathlib import Path
 
-from medjax.data import count_files, grids, records
-from medjax.data.columns import Table, to_dataset
 from medjax.data.dataset import Dataset, ReadOptions
-from medjax.data.decoding import read_bytes, read_lines, read_text
-from medjax.data.label_cells import read_labels
+from medjax.data.files import count_files, grids, records
+from medjax.data.files.columns import Table, to_dataset
+from medjax.data.files.decoding import read_bytes, read_lines, read_text
+from medjax.data.labels.cells import read_labels
 
 FORMATS = {
     "csv": (".csv", ".tsv", ".tab"),

@@ -1,7 +1,5 @@
 """What a training set's labels look like, for the user to check before training."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import islice

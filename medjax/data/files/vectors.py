@@ -1,7 +1,5 @@
 """Read word vectors from a GloVe, word2vec, fastText or NumPy file, keeping only those wanted."""
 
-from __future__ import annotations
-
 import itertools
 import re
 import statistics
@@ -14,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from medjax.data.decoding import opened, read_head, stream_lines
+from medjax.data.files.decoding import opened, read_head, stream_lines
 
 MAX_SIZE = 10_000  # numbers in a vector
 _SAMPLE = 30  # lines, which show the size
@@ -118,6 +116,6 @@ def _arrays(path: Path) -> Entries:
     try:
         with opened(path) as file, np.load(file, allow_pickle=False) as arrays:
             words, rows = arrays["words"].astype(str), arrays["vectors"]
-    except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile):
+    except KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile:
         raise ValueError(f"{path} must hold two plain arrays, words and vectors") from None
     return by_row(words, rows, str(path))

@@ -1,7 +1,5 @@
 """Read a column of labels, whose cells may hold several each."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Collection

@@ -1,7 +1,5 @@
 """A file's bytes, and their text."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import zlib

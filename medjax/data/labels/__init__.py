@@ -1,0 +1,1 @@
+"""Classes and numbers: as files hold them, and as training takes them."""
