@@ -22,6 +22,7 @@ from absl import app, flags
 from experiments import corpora, runner, tables
 from experiments.cases import SUITES, Case
 from experiments.systems import Job
+from medjax.paths import as_path, write_files
 
 _CORPORA = flags.DEFINE_string("corpora", "", "Holds NAME/train.jsonl.gz and NAME/test.jsonl.gz.")
 _CPP = flags.DEFINE_string("cpp", None, "The authors' C++ program, built elsewhere.")
@@ -46,8 +47,7 @@ _COLUMNS = {
 
 
 def main(_: list[str]) -> None:
-    out = Path(_OUT.value)
-    out.parent.mkdir(parents=True, exist_ok=True)
+    out = as_path(_OUT.value)
     results: dict[str, list[dict[str, Any]]] = {}
     report = {"environment": runner.environment(), "suites": results}
     for suite in _SUITES.value:
@@ -58,9 +58,9 @@ def main(_: list[str]) -> None:
                 for case, result in zip(cases, results[suite], strict=True):
                     print(f"{case.corpus}: {case.name}, seed {seed}", file=sys.stderr)
                     result["runs"].append({"seed": seed} | _measure(case, seed, Path(scratch)))
-                    Path(f"{out}.json").write_text(json.dumps(report, indent=1))
+                    write_files({Path(f"{out}.json"): json.dumps(report, indent=1).encode()})
     text = "\n".join(f"## {suite}\n\n{table(cases)}\n" for suite, cases in results.items())
-    Path(f"{out}.md").write_text(text, encoding="utf-8")
+    write_files({Path(f"{out}.md"): text.encode()})
     print(text)
 
 
@@ -91,10 +91,10 @@ def table(cases: list[dict[str, Any]]) -> str:
 
 
 def _can_run(case: Case) -> bool:
-    texts = Path(_CORPORA.value, case.corpus, "train.jsonl.gz")
+    texts = Path(as_path(_CORPORA.value), case.corpus, "train.jsonl.gz")
     obstacles = {
         "--skip names it": any(part in case.name for part in _SKIP.value),
-        "--cpp names no program": case.system == "cpp" and not Path(_CPP.value or "").is_file(),
+        "--cpp names no program": case.system == "cpp" and not as_path(_CPP.value or "").is_file(),
         "tomotopy is absent": case.system == "slda" and not importlib.util.find_spec("tomotopy"),
         f"{texts} is absent": case.corpus not in corpora.SHAPES and not texts.is_file(),
     }
@@ -105,11 +105,11 @@ def _can_run(case: Case) -> bool:
 
 
 def _measure(case: Case, seed: int, scratch: Path) -> dict[str, float]:
-    counts, texts = scratch / case.corpus, Path(_CORPORA.value, case.corpus)
+    counts, texts = scratch / case.corpus, Path(as_path(_CORPORA.value), case.corpus)
     if not counts.exists():
         shape = corpora.SHAPES.get(case.corpus)
         (corpora.synthesize(shape) if shape else corpora.count_text(texts)).save(counts)
-    cpp = _CPP.value and os.path.abspath(_CPP.value)
+    cpp = _CPP.value and os.path.abspath(as_path(_CPP.value))
     job = Job(
         case.system, case.settings, seed, str(counts), str(texts), cpp, case.cores, time.time()
     )

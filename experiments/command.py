@@ -6,8 +6,9 @@ from collections.abc import Callable
 from absl import flags
 
 from medjax.cli import model_flags
+from medjax.cli.arguments import parse
 
-Step = Callable[[flags.FlagValues], None]
+type Step = Callable[[flags.FlagValues], None]
 
 
 def main(define_flags: Step, run: Step, arguments: list[str] | None = None) -> None:
@@ -19,8 +20,7 @@ def main(define_flags: Step, run: Step, arguments: list[str] | None = None) -> N
         if "--help" in arguments:
             print(values.get_help())
             return
-        if leftovers := values(["experiment", *arguments])[1:]:
-            raise flags.Error(f"unexpected argument {leftovers[0]!r}; see --help")
+        parse(values, arguments)
         run(values)
     except (flags.Error, OSError, ValueError) as error:
         sys.exit(f"error: {error}")

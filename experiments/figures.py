@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from experiments.records import MEASURES, PHASES, Arm, Study
+from medjax.paths import replacing
 
 
 def score_against_time(axes: Axes, arms: list[Arm]) -> None:
@@ -76,7 +77,8 @@ def save(path: Path, studies: list[Study], draw: Callable[[Axes, list[Arm]], Non
     figure.legend(
         handles, labels, loc="outside lower center", ncols=3 * len(studies), frameon=False
     )
-    figure.savefig(path, dpi=100)
+    with replacing(path) as file:
+        figure.savefig(file, format="png", dpi=100)
 
 
 def _band(axes: Axes, x: Any, values: np.ndarray, label: str) -> None:

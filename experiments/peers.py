@@ -1,4 +1,4 @@
-"""Time the models without labels beside other libraries, in one process, and print a table.
+"""Time the models without labels beside other libraries, in one run, and print a table.
 
 python -m experiments.peers --corpora=FOLDER --studies=dmm,btm
 
@@ -7,6 +7,8 @@ leaves out loading its documents. Quality is always measured by medjax, on the b
 """
 
 import itertools
+import os
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,11 +23,12 @@ from scipy import sparse
 import medjax
 from experiments import command, corpora, rivals, tables
 from experiments.corpora import Split
+from medjax.cli.arguments import define_path
 from medjax.data.files import read_dataset
 from medjax.estimators.neural import leaning
 from medjax.metrics import coherence, proportions, topics
 
-Rows = Iterator[list[str]]
+type Rows = Iterator[list[str]]
 _LADDER = (10, 14, 20, 28, 40, 56, 80, 112, 160, 224)
 
 
@@ -145,13 +148,15 @@ STUDIES: dict[str, Callable[[Path], Rows]] = {
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("corpora", None, "Holds a folder for each corpus.", values, required=True)
+    define_path(values, "corpora", "Holds a folder for each corpus.", required=True)
     flags.DEFINE_list("studies", list(STUDIES), "The studies to run.", values)
 
 
 def run(values: flags.FlagValues) -> None:
     if unknown := set(values.studies) - STUDIES.keys():
         raise ValueError(f"unknown studies {sorted(unknown)}; choose from {', '.join(STUDIES)}")
+    if not os.environ.get(rivals.OLD_PYTHON):
+        print(f"set {rivals.OLD_PYTHON} to add gensim, bitermplus and TopMost", file=sys.stderr)
     print(tables.markdown([["", "peer", "its s", "its quality", "our s", "ours", "ratio"]]))
     with warnings.catch_warnings(action="ignore"):
         for name in values.studies:

@@ -24,6 +24,7 @@ from sklearn.svm import LinearSVC
 import medjax
 from experiments import command, corpora, tables
 from experiments.corpora import Split
+from medjax.cli.arguments import define_path
 from medjax.cli.model_flags import make_model
 from medjax.data.labels.values import read_values
 from medjax.metrics import coherence
@@ -133,7 +134,7 @@ _COLUMNS = {
 
 def define_flags(values: flags.FlagValues) -> None:
     description = "Holds NAME/train.jsonl.gz and NAME/test.jsonl.gz."
-    flags.DEFINE_string("corpora", None, description, values, required=True)
+    define_path(values, "corpora", description, required=True)
     flags.DEFINE_enum("study", "defaults", list(STUDIES), "What to compare.", values)
     flags.DEFINE_list("only", [], "Corpora, in place of the study's.", values)
     flags.DEFINE_list("seeds", ["0", "1", "2"], "Figures are means over these.", values)

@@ -10,6 +10,8 @@ from absl import flags
 
 from experiments import command, figures, tables
 from experiments.records import Study, read_study
+from medjax.cli.arguments import define_path
+from medjax.paths import as_path, write_files
 
 
 def redraw(folders: list[Path], out: Path) -> str:
@@ -19,7 +21,6 @@ def redraw(folders: list[Path], out: Path) -> str:
         studies[path.stem].append(read_study(path))
     if not studies:
         raise ValueError("there is no study in those folders; name the --out of an experiment")
-    out.mkdir(parents=True, exist_ok=True)
     for name, (study, draw) in figures.FIGURES.items():
         if study in studies:
             figures.save(out / f"{name}.png", studies[study], draw)
@@ -31,17 +32,17 @@ def redraw(folders: list[Path], out: Path) -> str:
         for one in each:
             parts += [tables.arms(one), *([tables.best_of_grid(one)] if name == "grid" else [])]
     text = "\n\n".join(parts) + "\n"
-    (out / "tables.md").write_text(text, encoding="utf-8")
+    write_files({out / "tables.md": text.encode()})
     return text
 
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_list("results", None, "The --out folders of experiments.", values, required=True)
-    flags.DEFINE_string("out", None, "The folder to write to.", values, required=True)
+    define_path(values, "out", "The folder to write to.", required=True)
 
 
 def run(values: flags.FlagValues) -> None:
-    print(redraw(list(map(Path, values.results)), Path(values.out)))
+    print(redraw(list(map(as_path, values.results)), Path(values.out)))
 
 
 if __name__ == "__main__":

@@ -1,17 +1,26 @@
-"""Other libraries behind one face: counts in; their seconds and their result out."""
+"""Other libraries behind one face: counts in; their seconds and their result out.
+
+An older Python runs this file too, for the peers that do not install on ours.
+"""
 
 import importlib
 import os
+import pickle
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-Timed = tuple[float, Any]
+type Timed = tuple[float, Any]
+OLD_PYTHON = "MEDJAX_OLD_PYTHON"  # names the interpreter that has gensim, bitermplus and TopMost
 _CORES = os.cpu_count() or 1
 
 
@@ -166,12 +175,32 @@ def _tomotopy_coherence(
     return timed(score)
 
 
+def _in_old_python(**functions: Callable) -> dict[str, Callable]:
+    """These peers, each run in a process of its own; or none, if no interpreter is named."""
+    if not os.environ.get(OLD_PYTHON):
+        return {}
+
+    def call(function: Callable, *arguments: Any) -> Timed:
+        with tempfile.TemporaryDirectory() as folder:
+            (file := Path(folder, "call")).write_bytes(pickle.dumps((function.__name__, arguments)))
+            command = [os.environ[OLD_PYTHON], "-m", "experiments.rivals", str(file)]
+            subprocess.run(command, check=True, cwd=Path(__file__).parent.parent, stdout=sys.stderr)
+            return pickle.loads(file.read_bytes())
+
+    return {name: partial(call, function) for name, function in functions.items()}
+
+
 LDA: dict[str, Callable] = {"tomotopy": _tomotopy, "topica": _topica_lda}
-ONLINE_LDA = {"scikit-learn": _sklearn_online, "gensim": _gensim_online}
-BTM = {"bitermplus": _bitermplus, "topica": _topica_btm}
+ONLINE_LDA = {"scikit-learn": _sklearn_online, **_in_old_python(gensim=_gensim_online)}
+BTM = {**_in_old_python(bitermplus=_bitermplus), "topica": _topica_btm}
 CTM: dict[str, Callable] = {
     "tomotopy": partial(_tomotopy, n_iter=100, correlated=True),
     "topica": _topica_ctm,
 }
-PRODLDA = {"TopMost": _topmost_prodlda, "topica": _topica_prodlda}  # They give log weights.
-COHERENCE = {"gensim": _gensim_coherence, "tomotopy": _tomotopy_coherence}
+# These give log weights.
+PRODLDA = {**_in_old_python(TopMost=_topmost_prodlda), "topica": _topica_prodlda}
+COHERENCE = {**_in_old_python(gensim=_gensim_coherence), "tomotopy": _tomotopy_coherence}
+
+if __name__ == "__main__":
+    name, arguments = pickle.loads(Path(sys.argv[1]).read_bytes())
+    Path(sys.argv[1]).write_bytes(pickle.dumps(globals()[name](*arguments)))

@@ -28,12 +28,14 @@ import medjax
 from experiments import sources
 from experiments.corpora import Split
 from medjax.cli import model_flags
+from medjax.cli.arguments import define_path
 from medjax.estimators import MODELS
 from medjax.estimators.linear import LinearModel
 from medjax.estimators.preparation import TrainingSet
 from medjax.estimators.regularized import RegularizedLDA
 from medjax.estimators.settings import specs
 from medjax.models import lda
+from medjax.paths import write_files
 from medjax.storage.checkpoint import digest
 from medjax.training import loop
 from medjax.training.run import Sample
@@ -59,7 +61,7 @@ def define_flags(values: flags.FlagValues) -> None:
     values.set_default("preset", "paper")
     flags.DEFINE_list("seeds", ["0"], "Each arm runs once for each seed.", values)
     flags.DEFINE_list("evaluate_at", [], "Iterations to score, besides the last.", values)
-    flags.DEFINE_string("out", "results", "The folder for runs, tables and figures.", values)
+    define_path(values, "out", "The folder for runs, tables and figures.", default="results")
     flags.DEFINE_string("title", None, "The corpus's name in tables and figures.", values)
 
 
@@ -68,7 +70,7 @@ def plan_from(values: flags.FlagValues) -> Plan:
     title = values.title or Path(values.data).name
     settings = model_flags.given(values)
     source, out = sources.given(values), Path(values.out)
-    return Plan(source, settings, seeds, evaluate_at, out, title, values.plugin)
+    return Plan(source, settings, seeds, evaluate_at, out, title, values.plugin or [])
 
 
 def study(name: str, plan: Plan, arms: dict[str, dict[str, Any]], curves: bool = True) -> None:
@@ -84,7 +86,7 @@ def study(name: str, plan: Plan, arms: dict[str, dict[str, Any]], curves: bool =
             print(f"{plan.title}, {name}: {arm}, seed {seed}", file=sys.stderr)
             runs[arm].append(run(name, plan._replace(settings=plan.settings | changes), seed))
     listing = {"title": plan.title, "arms": runs}
-    (plan.out / f"{name}.json").write_text(json.dumps(listing, indent=1), encoding="utf-8")
+    write_files({plan.out / f"{name}.json": json.dumps(listing, indent=1).encode()})
 
 
 def run(study_name: str, plan: Plan, seed: int) -> str:

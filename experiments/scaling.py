@@ -39,7 +39,7 @@ def main(_: list[str]) -> None:
         return
     if not _CORPUS.value:
         raise app.UsageError("give --corpus")
-    data = corpora.count_text(Path(_CORPUS.value))
+    data = corpora.count_text(Path(_CORPUS.value).expanduser())
     if _ACCELERATOR.value:
         print(json.dumps(_accelerator(data)))
         return

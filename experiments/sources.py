@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from absl import flags
-lazy from sklearn.datasets import fetch_20newsgroups
+lazy from sklearn import datasets
 
 from experiments import corpora, distributions
 from experiments.corpora import Split
+from medjax.cli.arguments import define_path
 
 _FORMATS = ("jsonl", "matlab", "rcv1", "lshtc")
 _VALIDATION_SHARE = 0.2
@@ -31,7 +32,7 @@ def define(values: flags.FlagValues) -> None:
     default = Source("")
     made = ", ".join(corpora.SHAPES)
     description = f"A path; 20newsgroups, to download it; or a synthetic corpus: {made}."
-    flags.DEFINE_string("data", None, description, values, required=True)
+    define_path(values, "data", description, required=True)
     flags.DEFINE_enum("format", default.format, _FORMATS, "What is at that path.", values)
     flags.DEFINE_integer("train_size", None, "Train on so many random documents.", 1, None, values)
     flags.DEFINE_integer("test_size", None, "Test on so many random documents.", 1, None, values)
@@ -66,7 +67,7 @@ def _read(source: Source, rng: np.random.Generator) -> Split:
     if source.data in corpora.SHAPES:
         return corpora.synthesize(corpora.SHAPES[source.data])
     if source.data == "20newsgroups" and not path.exists():
-        parts: list[Any] = [fetch_20newsgroups(subset=part) for part in ("train", "test")]
+        parts: list[Any] = [datasets.fetch_20newsgroups(subset=x) for x in ("train", "test")]
         return corpora.count_words(*((part.data, part.target.tolist()) for part in parts))
     if source.format == "jsonl":
         return corpora.count_text(path, source.target)

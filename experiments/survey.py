@@ -15,6 +15,7 @@ from absl import flags
 import medjax
 from experiments import command, corpora, tables
 from medjax.cli import model_flags
+from medjax.cli.arguments import define_path
 from medjax.estimators import MODELS
 from medjax.estimators.comparison import compare
 
@@ -35,7 +36,7 @@ _VARIANTS: dict[str, list[dict[str, Any]]] = {
 
 def define_flags(values: flags.FlagValues) -> None:
     description = "Holds NAME/train.jsonl.gz and NAME/test.jsonl.gz."
-    flags.DEFINE_string("corpora", None, description, values, required=True)
+    define_path(values, "corpora", description, required=True)
     flags.DEFINE_list("only", list(_WORDS), "The corpora.", values)
     names = [name for name in model_flags.names() if "regressor" not in name and "seed" not in name]
     flags.DEFINE_list("models", names, "The models.", values)

@@ -68,4 +68,4 @@ __all__ = [
     "load",
     "setting",
 ]
-__version__ = "0.3.0"
+__version__ = "0.4.0"

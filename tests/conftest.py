@@ -36,9 +36,9 @@ def room_for_programs(request):
 def quick_compiling():
     """For modules that compile far more than they compute. It may change rounding."""
     jax.clear_caches()
-    jax.config.update("jax_disable_most_optimizations", True)
+    jax.config.update("jax_optimization_level", "O1")
     yield
-    jax.config.update("jax_disable_most_optimizations", False)
+    jax.config.update("jax_optimization_level", "UNKNOWN")
     jax.clear_caches()
 
 
@@ -54,7 +54,6 @@ def corpora(request):
 def run(capsys, monkeypatch, tmp_path):
     """Run a command in a scratch folder; return its status, stdout and stderr."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "_cache_compilations", lambda: None)
     return lambda *arguments: (cli.main(list(arguments)), *capsys.readouterr())
 
 

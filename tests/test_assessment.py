@@ -1,4 +1,4 @@
-"""Coherence and the other scores, by hand and against gensim, and the commands that give them."""
+"""Coherence and the other scores, by hand and against tomotopy, and the commands that give them."""
 
 import csv
 import json
@@ -6,6 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tomotopy
+from scipy.spatial.distance import cosine
+from tomotopy.coherence import Coherence
 
 import medjax
 from medjax.corpus import as_counts
@@ -52,27 +55,29 @@ def test_coherence_by_hand():
     ).all()
 
 
-@pytest.mark.parametrize(
-    ("name", "window", "score"),
-    [("c_npmi", 5, coherence.npmi), ("c_uci", 5, coherence.pmi), ("c_v", 7, coherence.c_v)],
-)
-def test_coherence_agrees_with_gensim(name, window, score):
-    """No word repeats in a document, since gensim loses one that a window holds twice."""
-    gensim, rng = pytest.importorskip("gensim"), np.random.default_rng(0)
-    noise = [
-        np.argsort(np.arange(15) + rng.normal(0, 4, 15))[: rng.integers(3, 15)] for _ in range(300)
+@pytest.mark.parametrize("window", [5, 7, 20])
+def test_coherence_agrees_with_tomotopy(window):
+    """It is given each window as a document, since it counts those that it slides otherwise."""
+    rng, top = np.random.default_rng(0), np.array([[0, 1, 2, 3], [4, 9, 6, 2]])
+    documents = [
+        np.argsort(np.arange(15) + rng.normal(0, 4, 15))[: rng.integers(3, 15)] % 13
+        for _ in range(300)
     ]
-    texts, top = [list(map(str, doc)) for doc in noise], np.array([[0, 1, 2, 3], [4, 9, 6, 2]])
-    peer = gensim.models.CoherenceModel(
-        topics=top.astype(str).tolist(),
-        texts=texts,
-        dictionary=gensim.corpora.Dictionary(texts),
-        coherence=name,
-        window_size=window,
-        processes=1,
+    corpus, words = tomotopy.utils.Corpus(), top.astype(str).tolist()
+    for doc in documents:
+        for start in range(max(len(doc) - window + 1, 1)):
+            corpus.add_doc(list(map(str, doc[start : start + window])))
+    pmi, npmi = (
+        Coherence(corpus, ("DOCUMENT", "ONE_ONE", name), targets=set().union(*words)).get_score
+        for name in ("PMI", "NPMI")
     )
-    ours = score(coherence.count(top, sequences(noise), window))
-    assert ours == pytest.approx(peer.get_coherence(), abs=1e-6)
+    together = coherence.count(top, sequences(documents), window)
+    assert coherence.pmi(together) == pytest.approx(np.mean(list(map(pmi, words))), abs=1e-6)
+    assert coherence.npmi(together) == pytest.approx(np.mean(list(map(npmi, words))), abs=1e-6)
+    # Its own C_v is defined otherwise, so the cosines are taken here, of its NPMI vectors.
+    vectors = np.array([[[npmi([a, b]) if a != b else 1 for b in x] for a in x] for x in words])
+    cosines = [1 - cosine(vector, topic.sum(axis=0)) for topic in vectors for vector in topic]
+    assert coherence.c_v(together) == pytest.approx(np.mean(cosines), abs=1e-6)
 
 
 def test_the_other_scores_by_hand():
@@ -124,6 +129,7 @@ def test_assess_gives_what_python_does(run):
     assert scores == medjax.assess(medjax.load("m"), *pair, train=pair, window=20)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("files")
 def test_compare_gives_a_table_a_plot_and_the_stable_topics(run):
     flags = [

@@ -33,6 +33,7 @@ def assert_same_model(first, second):
     np.testing.assert_equal(first, second)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_resuming_after_a_signal(run, data, tmp_path, name):
@@ -88,7 +89,8 @@ def test_resuming_after_a_full_disk(run):
 def test_changed_settings_or_data_are_refused_and_nothing_is_lost(run, data):
     before = Path("m", archive.CHECKPOINT).read_bytes()
     assert "add --resume" in run(*TRAIN, "--out=m")[2]
-    assert "made with c=1.0, not 2.0" in run(*TRAIN, "--out=m", "--resume", "--c=2")[2]
+    changed = [flag.replace("--c=1", "--c=2") for flag in TRAIN]
+    assert "made with c=1.0, not 2.0" in run(*changed, "--out=m", "--resume")[2]
     original = data.read_text()
     for old, new in (("sailing", "cooking"), ("mast1 ", "mast2 ")):
         data.write_text(original.replace(old, new, 1))

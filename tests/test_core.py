@@ -40,6 +40,7 @@ def inputs(planted):
     return make_corpus(planted.counts, Schedule(block_tokens=2000)), labels.astype(np.int8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", medlda.VARIANTS)
 def test_every_variant_learns_and_keeps_its_books(inputs, name):
     corpus, labels = inputs
@@ -97,6 +98,7 @@ def test_a_key_fixes_the_result(inputs):
     assert (first[0].chain.topics != other[0].chain.topics).any()
 
 
+@pytest.mark.slow
 def test_vmap_over_seeds_c_and_margin_matches_separate_runs(inputs):
     def first_step(seed, c, margin):
         key, hyper = jax.random.key(seed), HYPER._replace(c=c, margin=margin)
@@ -158,6 +160,7 @@ print(jax.device_count("cpu"))
     assert python(code).split() == [b"True", b"3"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="cannot limit the cores")
 def test_one_core_gives_the_same_model_as_all_of_them():
     # Products of this shape are ones that XLA would split by the number of cores.

@@ -23,6 +23,7 @@ def large_fits():
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="cannot limit the cores")
 def test_a_seed_gives_the_same_model_on_one_core_as_on_all():
     code = """

@@ -183,10 +183,14 @@ def test_a_fit_too_large_for_memory_is_refused_before_it_starts(monkeypatch):
         fit(counts, np.arange(40_000) % 2, n_topics=30_000)
 
 
-def test_the_export_for_pyldavis_keeps_the_topics_in_order(text_model, planted):
+def test_the_export_for_pyldavis_keeps_the_topics_numbers(text_model, planted):
     export = text_model.to_pyldavis(planted.texts)
-    assert (export["sort_topics"], export["start_index"]) == (False, 0)
-    np.testing.assert_array_equal(export["topic_term_dists"], text_model.topic_word_)
+    assert (export["sort_topics"], export["start_index"]) == (False, 1)
+    topics = [*range(1, 8), 0]
+    assert export["plot_opts"]["ylab"] == "Circle 8 is topic 0"
+    np.testing.assert_array_equal(export["topic_term_dists"], text_model.topic_word_[topics])
+    shares = text_model.transform(planted.texts)[:, topics]
+    np.testing.assert_allclose(export["doc_topic_dists"], shares, atol=1e-6)
     np.testing.assert_allclose(export["doc_topic_dists"].sum(axis=1), 1)
     assert export["doc_lengths"].tolist() == planted.counts.sum(axis=1).tolist()
     frequencies = dict(zip(export["vocab"], export["term_frequency"], strict=True))

@@ -78,6 +78,7 @@ def test_sweeps_between_redraws_of_the_data_keep_the_prior():
     assert stats.kstest(distances, stats.chi2(2).cdf).pvalue > 1e-4
 
 
+@pytest.mark.slow
 def test_planted_correlations_have_their_signs_and_reach_the_report():
     topic_word = np.kron(np.eye(4), np.full(8, 1 / 8))
     covariance = 3 * np.kron(np.eye(2), [[1, 0.7], [0.7, 1]])

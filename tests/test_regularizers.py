@@ -238,6 +238,7 @@ def class_signs(planted):
     return np.where(np.array(planted.labels)[:, None] == synthetic.CLASSES, 1, -1).astype(np.int8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sampler", "build"),
     [

@@ -11,7 +11,7 @@ import medjax
 from medjax.data.labels.values import read_values
 from tests.synthetic import CLASSES, planted_corpus
 
-pytestmark = pytest.mark.usefixtures("quick_compiling")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_compiling")]
 DATA, FRESH = planted_corpus(300), planted_corpus(seed=1)
 
 
@@ -94,7 +94,9 @@ def test_numbers_are_read_as_people_write_them():
         1e6,
     ]
     assert read_values(["1.250,5", "2,5"]).tolist() == [1250.5, 2.5]
-    for cells in (["1,250", "300"], ["7,5", "2.5"], ["$3"], [[1, 2]], ["inf"]):
+    with pytest.raises(ValueError, match="'2.5' has a decimal point and '7,5' a decimal comma"):
+        read_values(["7,5", "2.5"])
+    for cells in (["$3"], [[1, 2]], ["inf"]):
         with pytest.raises(ValueError, match="the label"):
             read_values(cells)
 

@@ -112,6 +112,7 @@ def assert_draws_match_conditionals(conditional, tokens, draws):
     assert (draws[:, words == PADDING] == own[words == PADDING]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "n_topics", "epsilon", "max_tries"),
     [

@@ -20,8 +20,7 @@ def test_each_candidate_is_the_model_that_it_would_be_alone():
     together = list(tuning._fit_together(model, data, candidates))
     for fitted, candidate in zip(together, candidates, strict=True):
         alone = medjax.MedLDA(**brief, **candidate).fit(DATA.counts, DATA.labels)
-        # Batching may round differently, and so tip a rare draw.
-        assert np.abs(fitted.topic_word_ - alone.topic_word_).sum(axis=1).mean() < 0.02
+        np.testing.assert_array_equal(fitted.topic_word_, alone.topic_word_)
     assert not hasattr(model, "coef_")
 
 

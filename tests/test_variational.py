@@ -92,6 +92,7 @@ def quoted(texts):
         ("a.csv", "utf-8-sig", quoted),
         ("a.csv.gz", "utf-16", quoted),
         ("a.csv", "cp1252", quoted),
+        ("a.csv", "utf-8", lambda texts: "".join(f"'{x}',{i % 2}\n" for i, x in enumerate(texts))),
         ("a.jsonl", "utf-8", lambda texts: "\n".join(json.dumps({"text": x}) for x in texts)),
         ("a.json", "utf-8", lambda texts: json.dumps([{"text": x} for x in texts], indent=1)),
     ],
@@ -101,7 +102,7 @@ def test_a_file_read_in_parts_is_the_file(name, encoding, write, tmp_path, monke
     texts = [f"Café crème, déjà vu\n{text}" for text in DATA.texts[:100]]
     content = write(texts).encode(encoding)
     (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
-    parts = list(streaming.read_in_parts(tmp_path / name))
+    parts = [part.documents for part in streaming.read_in_parts(tmp_path / name)]
     assert sum(parts, []) == texts
     assert (len(parts) > 5) == (name != "a.json")
 

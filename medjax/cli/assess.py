@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from absl import flags
 
 from medjax.cli import common, data_flags
+from medjax.cli.arguments import define_path
 from medjax.cli.evaluation import without_nan
 from medjax.data.documents import Vocabulary
 from medjax.data.files.vectors import read_vectors
@@ -18,8 +20,8 @@ from medjax.metrics.coherence import MAX_WORDS
 def define_flags(values: flags.FlagValues) -> None:
     common.define_model_dir(values)
     data_flags.define(values)
-    flags.DEFINE_string("reference", None, "A file to count coherence in, if not --data.", values)
-    flags.DEFINE_string("train", None, "A labelled file, for an SVM on the proportions.", values)
+    define_path(values, "reference", "A file to count coherence in, if not --data.", several=True)
+    define_path(values, "train", "A labelled file, for an SVM on the proportions.", several=True)
     define_options(values)
     flags.DEFINE_bool("json", False, "Print one JSON object.", values)
 
@@ -28,7 +30,7 @@ def define_options(values: flags.FlagValues) -> None:
     description = "The tokens of a window for NPMI; 0 is a document. By default 10 for text."
     flags.DEFINE_integer("window", None, description, 0, None, values)
     flags.DEFINE_integer("n_words", 10, "A topic's words for coherence.", 2, MAX_WORDS, values)
-    flags.DEFINE_string("vectors", None, "A GloVe, word2vec or .npz file, for WESim.", values)
+    define_path(values, "vectors", "A GloVe, word2vec or .npz file, for WESim.")
 
 
 def assessment_options(
@@ -43,10 +45,11 @@ def assessment_options(
 def run(values: flags.FlagValues) -> None:
     model, data = common.load_with_data(values)
     options = assessment_options(values, lambda: model.vocabulary_)
+    read = partial(data_flags.read, options=data_flags.options(values), trained=model.layout_)
     if values.reference:
-        options["reference"] = data_flags.read(values, values.reference).documents
+        options["reference"] = read(values.reference).documents
     if values.train:
-        options["train"] = data_flags.read(values, values.train, need_labels=True)[:2]
+        options["train"] = read(values.train, need_labels=True)[:2]
     labels = data.labels if data.is_labelled and not isinstance(model, Regressor) else None
     scores = assess(model, data.documents, labels, **options)
     lines = (f"{name:<20}{value:.4f}" for name, value in scores.items())

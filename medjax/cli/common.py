@@ -5,29 +5,39 @@ from typing import Any
 from absl import flags
 
 from medjax.cli import data_flags
+from medjax.cli.arguments import define_path
 from medjax.data.dataset import Dataset
 from medjax.estimators import load
 from medjax.estimators.classifier import LinearClassifier
 from medjax.estimators.linear import LinearModel
+from medjax.estimators.regressor import Regressor
 from medjax.report.summary import class_names, class_topics
 
 
 def define_model_dir(values: flags.FlagValues, required: bool = True) -> None:
-    description = f"{'Required. ' * required}The folder that medjax train wrote."
-    flags.DEFINE_string("model_dir", None, description, values, required=required)
+    define_path(values, "model_dir", "The folder that medjax train wrote.", required)
 
 
 def define_min_confidence(values: flags.FlagValues, description: str) -> None:
     flags.DEFINE_float("min_confidence", 0, description, 0, 1, values)
 
 
-def load_with_data(values: flags.FlagValues) -> tuple[Any, Dataset]:
+def load_with_data(values: flags.FlagValues, labelled: bool = True) -> tuple[Any, Dataset]:
+    """The model, and --data. Unless `labelled`, the labels will not be used."""
     model = load(values.model_dir)
-    if isinstance(model, LinearClassifier):
-        return model, data_flags.read(values, classes=class_names(model))
-    if "min_confidence" in values and values.min_confidence:
+    is_classifier = isinstance(model, LinearClassifier)
+    if "min_confidence" in values and values.min_confidence and not is_classifier:
         raise ValueError(f"--min_confidence is for classifiers, and this is a {model.name}")
-    return model, data_flags.read(values, label_separator="none")
+    options = data_flags.options(values)
+    if not (is_classifier and labelled):
+        options = options._replace(label_separator="none")
+    return model, data_flags.read(
+        values.data,
+        options,
+        classes=class_names(model) if is_classifier else None,
+        trained=model.layout_,
+        numeric=labelled and isinstance(model, Regressor),
+    )
 
 
 def model_labels(model: Any, data: Dataset) -> list[Any] | None:

@@ -3,6 +3,7 @@
 import importlib.util
 import itertools
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,17 @@ from absl import flags
 lazy from matplotlib.figure import Figure
 
 from medjax.cli import data_flags, model_flags
+from medjax.cli.arguments import define_path
 from medjax.cli.assess import assessment_options, define_options
 from medjax.data.dataset import Dataset
+from medjax.data.labels.summary import classes_in
 from medjax.estimators import MODELS
 from medjax.estimators.comparison import STABLE_COSINE, Entry, compare
 from medjax.estimators.lda import LDA
 from medjax.estimators.linear import LinearModel
 from medjax.estimators.regressor import Regressor
 from medjax.estimators.splitting import SHARE
+from medjax.paths import replacing
 
 _MEASURES = {
     **dict.fromkeys(("perplexity", "perplexity_bound"), ",.0f"),
@@ -31,13 +35,14 @@ _log = logging.getLogger("medjax")
 
 def define_flags(values: flags.FlagValues) -> None:
     data_flags.define(values)
-    flags.DEFINE_string("test", None, "The file to score; by default a fifth of --data.", values)
+    define_path(values, "test", "The file to score; by default a fifth of --data.", several=True)
     flags.DEFINE_list("models", ["lda"], f"Some of {', '.join(model_flags.names())}.", values)
     flags.DEFINE_list("n_topics", [], "The values of K; by default each model's own.", values)
     flags.DEFINE_list("seeds", ["0"], "With several, also say which topics are stable.", values)
-    flags.DEFINE_string("plot", None, "A new .png, .svg or .pdf file for the plot.", values)
+    define_path(values, "plot", "A new .png, .svg or .pdf file for the plot.")
     define_options(values)
     model_flags.define_settings(values, leave_out={"n_topics"})
+    model_flags.define_stop_words(values)
 
 
 def run(values: flags.FlagValues) -> None:
@@ -46,11 +51,14 @@ def run(values: flags.FlagValues) -> None:
     if values.plot:
         _check_plot(Path(values.plot))
     regression = any(isinstance(model, Regressor) for model in models)
-    read: dict[str, Any] = {"label_separator": "none"} if regression else {}
-    data = data_flags.read(
-        values, need_labels=any(isinstance(m, LinearModel) for m in models), **read
-    )
-    parts = (data, data_flags.read(values, values.test, **read)) if values.test else _split(data)
+    need_labels = any(isinstance(model, LinearModel) for model in models)
+    read = partial(data_flags.read, options=data_flags.options(values), numeric=regression)
+    data = read(values.data, need_labels=need_labels)
+    if values.test:
+        classes = None if regression else classes_in(data.labels)
+        parts = (data, read(values.test, trained=data.layout, classes=classes))
+    else:
+        parts = _split(data)
     train, test = ((part.documents, part.labels if part.is_labelled else None) for part in parts)
     options = assessment_options(values, lambda: LDA().prepare(train[0]).vocabulary)
     entries = []
@@ -60,7 +68,7 @@ def run(values: flags.FlagValues) -> None:
     measures = [name for name in _MEASURES if any(np.isfinite(e.mean(name)) for e in entries)]
     _print_table(entries, measures)
     if values.plot:
-        _plot(entries, measures, values.plot)
+        _plot(entries, measures, Path(values.plot))
 
 
 def _numbers(values: flags.FlagValues, name: str) -> list[int]:
@@ -73,6 +81,7 @@ def _numbers(values: flags.FlagValues, name: str) -> list[int]:
 def _models(values: flags.FlagValues, sizes: list[Any]) -> list[Any]:
     """Each takes those of the settings that it has."""
     given = {k: x for k, x in model_flags.given_settings(values).items() if k != "n_topics"}
+    given |= model_flags.given_stop_words(values)
     models, unused = [], set(given)
     for name, n_topics in itertools.product(values.models, sizes or [None]):
         known = MODELS[name]().get_params() if name in MODELS else {}
@@ -125,7 +134,7 @@ def _check_plot(path: Path) -> None:
         raise ValueError(f"{path} exists; choose another --plot, or delete it")
 
 
-def _plot(entries: list[Entry], measures: list[str], path: str) -> None:
+def _plot(entries: list[Entry], measures: list[str], path: Path) -> None:
     n_rows = -(-len(measures) // 4)
     figure = Figure((13, 3 * n_rows + 0.5), layout="constrained")
     for place, measure in enumerate(measures, 1):
@@ -134,4 +143,5 @@ def _plot(entries: list[Entry], measures: list[str], path: str) -> None:
             points = sorted((e.n_topics, e.mean(measure)) for e in entries if e.name == name)
             axes.plot(*zip(*points, strict=True), "o-", label=name)
     figure.legend(handles=axes.lines, loc="outside upper center", ncols=6)
-    figure.savefig(path)
+    with replacing(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower())

@@ -1,99 +1,87 @@
 """The flags that say what to read, and how."""
 
 import glob
-import itertools
 import logging
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from absl import flags
 
 from medjax.cli import processes
+from medjax.cli.arguments import define_path
 from medjax.data.dataset import Dataset, ReadOptions
-from medjax.data.files import FORMATS, read_dataset
+from medjax.data.files import read_dataset
+from medjax.data.files.formats import FORMATS
 from medjax.data.files.streaming import read_in_parts
 from medjax.team import Team
 
 _log = logging.getLogger("medjax")
-_OPTIONS = {
-    "encoding": "The text encoding, if not UTF-8, UTF-16, cp1252 or GB18030.",
+_STRINGS = {
+    "encoding": "The text encoding, if it is not recognised.",
     "separator": "What is between the cells of a row: one character, or tab.",
+    "header": "The number of the line that holds the columns' names, or none.",
     "sheet": "The sheet of a workbook.",
-    "label_column": "The name or number of the column of labels.",
     "id_column": "The name or number of the column of ids.",
     "label_separator": "What is between several labels in a cell, or none.",
-    "labels_file": "A file with a label for each document, one a line.",
-    "vocabulary_file": "For a file of counts, its words, one a line.",
 }
 
 
 def define(values: flags.FlagValues, required: bool = True) -> None:
-    description = "A table or file of documents, a pattern of such, or a folder of classes."
-    flags.DEFINE_string(
-        "data", None, "Required. " * required + description, values, required=required
-    )
+    description = "A table or file of documents, a pattern of such, or a folder."
+    define_path(values, "data", description, required, several=True)
     flags.DEFINE_enum("format", None, list(FORMATS), "If the name does not show it.", values)
     flags.DEFINE_list("text_column", None, "Names or numbers of the columns of text.", values)
-    for name, description in _OPTIONS.items():
+    description = "The name or number of the column of labels; or several, each of 0 and 1."
+    flags.DEFINE_multi_string("label_column", None, description, values)
+    for name, description in _STRINGS.items():
         flags.DEFINE_string(name, None, description, values)
+    flags.DEFINE_enum("decimal", None, ["point", "comma"], "Whether 1.200 is 1.2 or 1200.", values)
+    description = "The number that a LIBSVM file gives to the first word, 0 or 1."
+    flags.DEFINE_integer("first_index", None, description, 0, 1, values)
+    define_path(values, "labels_file", "A file with a label for each document, one a line.")
+    define_path(values, "vocabulary_file", "For a file of counts, its words, one a line.")
+
+
+def options(values: flags.FlagValues) -> ReadOptions:
+    names = set(ReadOptions._fields) - {"covariate_columns"}
+    return ReadOptions(**{name: values[name].value for name in names})
 
 
 def read(
-    values: flags.FlagValues,
-    path: str | None = None,
-    need_labels: bool = False,
-    classes: Collection[str] | None = None,
-    team: Team = Team(),
-    **overrides: Any,
+    patterns: Sequence[str], options: ReadOptions, team: Team = Team(), **purpose: Any
 ) -> Dataset:
-    """Read this process's part of `path`, by default --data, and say how it was read."""
-    path = path or values.data
-    options = _options(values)._replace(**overrides)
-    files = _matches(path)
-    shared = len(files) < team.size
-    parts = []
-    for file in files if shared else _own_files(files, team):
-        parts.append(read_dataset(file, options, need_labels, classes))
-        size, source = len(parts[-1].labels), "; ".join(parts[-1].source)
-        _log.info("%s: %s documents; %s", file, f"{size:,}", source)
-    data = parts[0] if len(files) == 1 else _joined(parts)
-    return processes.own_rows(data, team) if shared else data
+    """Read this process's part of the files, and say how. `purpose` goes to `read_dataset`."""
+    files = _matches(patterns)
+    is_shared = len(files) < team.size
+    own = files if is_shared else _own_files(files, team)
+    data = read_dataset(own, options, team=team, **purpose)
+    n_docs, name = len(data.labels), own[0] if len(own) == 1 else ", ".join(patterns)
+    _log.info("%s: %s documents; %s", name, f"{n_docs:,}", "; ".join(data.source))
+    if (n_empty := data.row_numbers[-1] - n_docs) > 0:
+        _log.info("%s rows with no document are left out, but keep their numbers", f"{n_empty:,}")
+    return processes.own_rows(data, team) if is_shared else data
 
 
-def read_texts_in_parts(values: flags.FlagValues) -> Iterator[list[str]]:
+def read_stream(values: flags.FlagValues) -> Iterator[Dataset]:
     for file in _matches(values.data):
-        yield from read_in_parts(Path(file), _options(values))
+        yield from read_in_parts(Path(file), options(values))
 
 
-def _options(values: flags.FlagValues) -> ReadOptions:
-    return ReadOptions(**{x: values[x].value for x in ("format", "text_column", *_OPTIONS)})
-
-
-def _matches(pattern: str) -> list[str]:
-    """A name that matches nothing is left for the reader to refuse."""
-    return [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern)) or [pattern]
+def _matches(patterns: Sequence[str]) -> list[str]:
+    """Each file once. A name that matches nothing is left for the reader to refuse."""
+    found = ([x] if os.path.exists(x) else sorted(glob.glob(x)) or [x] for x in patterns)
+    return list({os.path.abspath(file): file for files in found for file in files}.values())
 
 
 def _own_files(files: list[str], team: Team) -> list[str]:
     """The largest first, each goes to the process that has least."""
+    if team.size == 1:
+        return files
     loads, own = [0] * team.size, []
     for file in sorted(files, key=os.path.getsize, reverse=True):
         lightest = loads.index(min(loads))
         loads[lightest] += os.path.getsize(file) + 1
         own += [file] * (lightest == team.rank)
     return sorted(own)
-
-
-def _joined(parts: list[Dataset]) -> Dataset:
-    if any(part.texts is None for part in parts):
-        raise ValueError("a pattern must match files of text; join files of counts into one")
-    texts = [text for part in parts for text in part.documents]
-    labels = [label for part in parts for label in part.labels]
-    ids = [name for part in parts for name in part.ids or ()]
-    columns = zip(*(part.covariates.values() for part in parts), strict=True)
-    cells = (list(itertools.chain(*each)) for each in columns)
-    covariates = dict(zip(parts[0].covariates, cells, strict=True))
-    whole_ids = ids if len(ids) == len(texts) else None
-    return Dataset(texts, labels, whole_ids, parts[0].source, covariates)

@@ -6,9 +6,11 @@ import numpy as np
 from absl import flags
 
 from medjax.cli import common, spreadsheet
+from medjax.cli.arguments import define_path
 from medjax.data.dataset import Dataset
 from medjax.data.docstrings import scipy_docstrings
 from medjax.estimators.medlda import MedLDA
+from medjax.paths import write_files
 from medjax.report import page
 from medjax.report.summary import summarise
 
@@ -18,20 +20,27 @@ _MAX_DF = 0.12  # Drops the boilerplate of docstrings: "parameters", "optional",
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("seed", 0, "Fixes the split and the result.", 0, 2**32 - 1, values)
-    flags.DEFINE_string("report", None, "Also write the report to this HTML file.", values)
+    define_path(values, "report", "Also write the report to this HTML file.")
     description = "Do not train; write the documents to train.csv and test.csv in this folder."
-    flags.DEFINE_string("export", None, description, values)
+    define_path(values, "export", description)
 
 
 def run(values: flags.FlagValues) -> None:
+    if values.report:
+        page.check_replaceable(Path(values.report))
     data = scipy_docstrings()
     texts, labels = np.array(data.documents, object), np.array(data.labels)
     held_out = np.random.default_rng(values.seed).random(len(texts)) < _HELD_OUT_SHARE
     if values.export:
-        Path(values.export).mkdir(parents=True, exist_ok=True)
-        for name, rows in (("train.csv", ~held_out), ("test.csv", held_out)):
-            with Path(values.export, name).open("x", encoding="utf-8-sig", newline="") as file:
-                spreadsheet.write(file, {"text": texts[rows], "label": labels[rows]})
+        files = {
+            Path(values.export, name): spreadsheet.as_file(
+                {"text": texts[rows], "label": labels[rows]}
+            )
+            for name, rows in (("train.csv", ~held_out), ("test.csv", held_out))
+        }
+        if existing := [path for path in files if path.exists()]:
+            raise ValueError(f"{existing[0]} exists; choose another --export, or delete it")
+        write_files(files)
         return
     print(f"Which SciPy subpackage is a docstring from? Training on {np.sum(~held_out):,} of them.")
     model = MedLDA(max_df=_MAX_DF, random_state=values.seed, verbose=True)

@@ -5,8 +5,8 @@ import math
 from typing import Any
 
 from medjax.cli.common import model_labels
+from medjax.data.cells import cell_text
 from medjax.data.dataset import Dataset
-from medjax.data.files.columns import cell_text
 from medjax.metrics.classification import THRESHOLDS, Comparison
 
 _CONFUSIONS = 10

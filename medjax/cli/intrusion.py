@@ -10,9 +10,14 @@ import numpy as np
 from absl import flags
 
 from medjax.cli import common, data_flags, spreadsheet
-from medjax.data.files import read_any_table
-from medjax.data.files.columns import fold_cell, fold_name
+from medjax.cli.arguments import define_path
+from medjax.data.cells import fold_cell, fold_name
+from medjax.data.dataset import ReadOptions
+from medjax.data.files import naming
+from medjax.data.files.formats import read_file
+from medjax.data.files.tables import Table
 from medjax.metrics import intrusion
+from medjax.paths import as_path, write_files
 
 QUESTIONS, KEY = "questions.csv", "key.json"
 _LETTERS = "ABCDEF"
@@ -21,8 +26,7 @@ _log = logging.getLogger("medjax")
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    description = f"Required. The folder of {QUESTIONS} and {KEY}."
-    flags.DEFINE_string("folder", None, description, values, required=True)
+    define_path(values, "folder", f"The folder of {QUESTIONS} and {KEY}.", required=True)
     flags.DEFINE_list("answers", [], "Filled-in copies of the questions, to score.", values)
     common.define_model_dir(values, required=False)
     data_flags.define(values, required=False)
@@ -46,16 +50,16 @@ def run(values: flags.FlagValues) -> None:
     columns["text"] = [question.pop("text") for question in key]
     for place, letter in enumerate(_LETTERS):
         columns[letter] = ["".join(question["options"][place:][:1]) for question in key]
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / QUESTIONS).open("x", encoding="utf-8-sig", newline="") as file:
-        spreadsheet.write(file, columns | {"answer": [""] * len(key)})
-    (folder / KEY).write_text(json.dumps(key, indent=1))
+    questions = spreadsheet.as_file(columns | {"answer": [""] * len(key)})
+    write_files({folder / QUESTIONS: questions, folder / KEY: json.dumps(key, indent=1).encode()})
     _log.info("wrote %d questions to %s; keep %s back", len(key), folder / QUESTIONS, KEY)
 
 
 def _questions(values: flags.FlagValues) -> list[dict[str, Any]]:
     model, data = (
-        common.load_with_data(values) if values.data else (common.load(values.model_dir), None)
+        common.load_with_data(values, labelled=False)
+        if values.data
+        else (common.load(values.model_dir), None)
     )
     words = model.top_words(10, distinctive=False)
     usable = np.flatnonzero([len(row) == 10 for row in words])
@@ -90,7 +94,7 @@ def _questions(values: flags.FlagValues) -> list[dict[str, Any]]:
 def _score(key: list[dict[str, Any]], files: list[str]) -> None:
     results: dict[str, list[float]] = defaultdict(list)
     for file in files:
-        for question, picked in _read_answers(Path(file), key):
+        for question, picked in _read_answers(as_path(file), key):
             results[f"{question['kind']}_precision"].append(picked == question["intruder"])
             if question["kind"] == "topic":
                 odds = intrusion.log_odds(
@@ -105,10 +109,10 @@ def _score(key: list[dict[str, Any]], files: list[str]) -> None:
 
 def _read_answers(path: Path, key: list[dict[str, Any]]) -> list[tuple[dict[str, Any], int]]:
     """An answer is an option's letter or its words. A question left blank is not counted."""
-    try:
-        table = read_any_table(path, label_column="answer")
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+    with naming(path):
+        table = read_file(path, ReadOptions(label_column="answer"))
+    if not isinstance(table, Table):
+        raise ValueError(f"{path} is not a table, as {QUESTIONS} is")
     columns = dict(zip(map(fold_name, table.names), table.columns, strict=True))
     if not {"question", "answer", "a"} <= columns.keys():
         raise ValueError(f"{path} needs the columns question, A and answer, as in {QUESTIONS}")

@@ -5,15 +5,14 @@ import logging
 import os
 import sys
 import warnings
-from pathlib import Path
 from types import ModuleType
 
-import jax
 from absl import flags
 
 import medjax
 from medjax.cli import (
     assess,
+    cache,
     compare,
     demo,
     evaluate,
@@ -25,6 +24,7 @@ from medjax.cli import (
     topics,
     train,
 )
+from medjax.cli.arguments import parse
 
 _COMMANDS = {
     "demo": demo,
@@ -85,9 +85,8 @@ def _run(name: str, arguments: list[str]) -> None:
     if _HELP & set(arguments[:1]) or "--help" in arguments:
         print(_help(name, command, values))
         return
-    if leftovers := values([name, *arguments])[1:]:
-        raise flags.Error(f"unexpected argument {leftovers[0]!r}: flags look like --data=FILE")
-    _cache_compilations()
+    parse(values, arguments)
+    cache.start()
     command.run(values)
 
 
@@ -103,19 +102,6 @@ def _help(name: str, command: ModuleType, values: flags.FlagValues) -> str:
         default = "" if flag.default in (None, False) else f" (default: {flag.default})"
         lines.append(f"  --{flag.name:<20}{flag.help}{default}")
     return "\n".join([*lines, f"  --{'flagfile':<20}A file of flags, one a line."])
-
-
-def _cache_compilations() -> None:
-    """Keep compiled programs between runs, unless the user has set up JAX's cache themselves."""
-    if jax.config.values["jax_compilation_cache_dir"] is not None:
-        return
-    try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "medjax"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds code that will be run.
-    except OSError, RuntimeError:
-        return  # With no writable home, each run compiles.
-    jax.config.update("jax_compilation_cache_dir", str(folder))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 def _fail(message: str) -> int:

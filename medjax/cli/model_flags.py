@@ -1,6 +1,7 @@
 """The flags that set up a model, made from the estimators' settings. The experiments share them."""
 
 import importlib.util
+import os
 import sys
 from collections.abc import Container
 from pathlib import Path
@@ -8,9 +9,12 @@ from typing import Any
 
 from absl import flags
 
+from medjax.cli.arguments import define_path
+from medjax.data.files.decoding import read_lines
 from medjax.estimators import MODELS
 from medjax.estimators.learner import Learner
 from medjax.estimators.settings import Spec, specs
+from medjax.paths import as_path
 
 _DEFINERS: dict[type, Any] = {
     float: flags.DEFINE_float,
@@ -21,12 +25,12 @@ _DEFINERS: dict[type, Any] = {
 
 def load_plugins(values: flags.FlagValues, arguments: list[str]) -> None:
     """Run each --plugin now, since the models that it defines bring flags of their own."""
-    flags.DEFINE_multi_string("plugin", [], "A Python file that defines a model of yours.", values)
+    define_path(values, "plugin", "A Python file that defines a model of yours.", several=True)
     arguments = values.read_flags_from_files(arguments)
     for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
         name, _, path = argument.partition("=")
         if name == "--plugin":
-            _import(Path(path or following))
+            _import(as_path(path or following))
 
 
 def names() -> list[str]:
@@ -51,6 +55,24 @@ def define_settings(values: flags.FlagValues, leave_out: Container[str] = ()) ->
             description += f" For {', '.join(users)}."
         define_flag = _DEFINERS.get(spec.kind, flags.DEFINE_string)
         define_flag(name, None, description, flag_values=values)
+
+
+def define_stop_words(values: flags.FlagValues) -> None:
+    description = "A file of words to drop in place of the built-in lists, or none."
+    define_path(values, "stop_words", description, several=True)
+    description = "A file of words to drop as well, or the words with commas between."
+    define_path(values, "extra_stop_words", description, several=True)
+
+
+def given_stop_words(values: flags.FlagValues) -> dict[str, Any]:
+    found = {}
+    if values.stop_words:
+        found["stop_words"] = [x for f in values.stop_words if f != "none" for x in read_lines(f)]
+    for value in values.extra_stop_words or ():
+        is_file = os.path.exists(value) or "/" in value or Path(value).suffix in (".txt", ".csv")
+        words = read_lines(value) if is_file else value.split(",")
+        found.setdefault("extra_stop_words", []).extend(words)
+    return found
 
 
 def all_specs() -> dict[str, Spec]:

@@ -16,7 +16,7 @@ from medjax.estimators.regressor import Regressor
 from medjax.estimators.topic_model import TopicModel
 from medjax.report.summary import class_names
 
-Columns = dict[str, Iterable[object]]
+type Columns = dict[str, Iterable[object]]
 _log = logging.getLogger("medjax")
 
 
@@ -28,12 +28,12 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
-    model, data = common.load_with_data(values)
+    model, data = common.load_with_data(values, labelled=False)
     if values.explain and not isinstance(model, LinearModel):
         raise ValueError(f"--explain needs a model of labels, and this is a {model.name}")
     counted = model.count(data.documents)
     known, answered = counted.known_words, np.ones(len(data.labels), bool)
-    columns: Columns = {"id" if data.ids else "row": data.ids or range(1, len(known) + 1)}
+    columns: Columns = {"id" if data.ids else "row": data.ids or data.row_numbers}
     if isinstance(model, LinearClassifier):
         scores = model.task_scores(counted)
         answered = model.answers(scores, counted, values.min_confidence)

@@ -1,6 +1,7 @@
 """Write CSV that a spreadsheet will show as text, and never run."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Mapping
 from typing import TextIO
@@ -13,6 +14,12 @@ def write(file: TextIO, columns: Mapping[str, Iterable[object]]) -> None:
     writer = csv.writer(file)
     writer.writerow(columns)
     writer.writerows(map(_inert, map(str, row)) for row in zip(*columns.values(), strict=True))
+
+
+def as_file(columns: Mapping[str, Iterable[object]]) -> bytes:
+    """With the mark by which Excel knows UTF-8."""
+    write(text := io.StringIO(newline=""), columns)
+    return text.getvalue().encode("utf-8-sig")
 
 
 def _inert(text: str) -> str:

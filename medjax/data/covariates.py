@@ -2,20 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from medjax.data.documents import is_missing
-from medjax.data.files.columns import cell_text, fold_cell
-from medjax.data.labels.values import UNKNOWN, read_values
+from medjax.data.cells import Number, cell_text, fold_cell, is_missing
+from medjax.data.labels.spelling import label_key
+from medjax.data.labels.values import UNKNOWN, decimal_mark, read_values
 
 MAX_FEATURES = 500
 _MOST_CODES = 12  # Numbers with no more values than this are taken for categories.
 _NUMBER = re.compile(r"[-+−]?[\d.,' ]+(e[-+]?\d+)?")
 
-Columns = dict[str, list[Any]]
+type Columns = dict[str, list[Any]]
 
 
 class Feature(NamedTuple):
@@ -50,6 +50,16 @@ def as_columns(covariates: Any, n_docs: int) -> Columns:
     return columns
 
 
+def with_mark(columns: Mapping[str, list[str]], decimal: str) -> dict[str, list[str]]:
+    """With the columns of numbers rewritten plainly, given their decimal mark."""
+    return {
+        name: list(map(Number, _numbers(name, cells, decimal)))
+        if _are_numbers(set(_keys(cells)))
+        else cells
+        for name, cells in columns.items()
+    }
+
+
 def learn(columns: Columns) -> list[Feature]:
     """A category is named as it is first spelt."""
     features = []
@@ -59,7 +69,7 @@ def learn(columns: Columns) -> list[Feature]:
             Counter(filter(None, keys)),
             dict(zip(keys[::-1], cells[::-1], strict=True)),
         )
-        if sum(map(_looks_numeric, levels)) > _MOST_CODES:
+        if _are_numbers(levels):
             values = _numbers(name, cells)
             spread = float(np.nanstd(values)) or 1
             features.append(Feature(name, None, float(np.nanmean(values)), spread))
@@ -94,16 +104,29 @@ def encode(features: list[Feature], columns: Columns, n_docs: int) -> np.ndarray
 
 
 def _keys(cells: Iterable[Any]) -> list[str]:
-    return ["" if is_missing(cell) else fold_cell(cell) for cell in cells]
+    return ["" if is_missing(cell) else _key(fold_cell(cell)) for cell in cells]
+
+
+def _key(text: str) -> str:
+    """1 and 1.0 are one category, but 1.1 and 1.10 may not be."""
+    return text if "." in (key := label_key(text)) else key
+
+
+def _are_numbers(levels: Iterable[str]) -> bool:
+    return sum(map(_looks_numeric, levels)) > _MOST_CODES
 
 
 def _looks_numeric(key: str) -> bool:
     return bool(_NUMBER.fullmatch(key))
 
 
-def _numbers(name: str, cells: list[Any]) -> np.ndarray:
+def _numbers(name: str, cells: list[Any], decimal: str | None = None) -> np.ndarray:
     try:
-        return read_values(cells)
+        decimal = decimal or decimal_mark(cells)
+    except ValueError as error:
+        raise ValueError(f"in the covariate {name!r}, {error}") from None
+    try:
+        return read_values(cells, decimal)
     except ValueError:
         odd = (key for key in _keys(cells) if key not in UNKNOWN and not _looks_numeric(key))
         raise ValueError(

@@ -10,6 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from medjax.corpus import as_counts
+from medjax.data import frames
+from medjax.data.cells import is_missing
 from medjax.data.dataset import WordCounts
 from medjax.data.text.counting import Stream, count_texts
 from medjax.data.text.tokenizer import PIECE, Tokenizer
@@ -58,7 +60,7 @@ class Vocabulary:
     """The columns of a model's counts.
 
     Attributes:
-        words: the word of each column, or None for a model trained on a count matrix.
+        words: the word of each column, or None for a model trained on a bare count matrix.
         seen: whether each column occurred in training.
         tokenizer: what splits raw text, or None for a model that was not trained on raw text.
     """
@@ -78,22 +80,22 @@ class Vocabulary:
         """Find the words of the team's documents, and count them. A matrix keeps its columns."""
         form, documents = _classify(x)
         team.agree("the form of their documents", form)
-        if form == "matrix":
-            counts = as_counts(documents)
-            team.agree("the width of their count matrices", counts.shape[1])
+        if form in ("matrix", "frame"):
+            counts, words = frames.counts_of(x) if form == "frame" else (as_counts(documents), None)
+            team.agree("the columns of their count matrices", words or counts.shape[1])
             frequencies = team.sum(_doc_frequencies(counts))
             seen = frequencies > 0
             seen[np.argsort(-frequencies, kind="stable")[limits.max_words or len(seen) :]] = False
-            vocabulary = cls(None, seen, None)
-            return vocabulary, vocabulary._count_matrix(
-                counts
-            ).counts if limits.max_words else counts
+            vocabulary = cls(words, seen, None)
+            return vocabulary, vocabulary._count_matrix(counts).counts
         if form == "texts":
             found, used = count_texts(documents, tokenizer, team=team)
         else:
             found, used = documents if form == "named" else Stream.of(documents).counts(), None
         distinct = list(dict.fromkeys(itertools.chain(*team.gather_json(list(found.words)))))
-        whole = cls(distinct if form == "named" else sorted(distinct), np.ones(len(distinct)), None)
+        whole = cls(
+            distinct if form == "named" else sorted(distinct), np.ones(len(distinct), bool), None
+        )
         counts = whole._match(found).counts
         n_docs, n_tokens = team.sum([counts.shape[0], counts.data.sum()])
         kept = limits.keep(team.sum(_doc_frequencies(counts)), n_docs, n_tokens, used)
@@ -105,6 +107,8 @@ class Vocabulary:
         form, documents = _classify(x)
         if form == "matrix":
             return self._count_matrix(as_counts(documents))
+        if form == "frame":
+            return self._count_frame(*frames.counts_of(x))
         if self.words is None:
             raise ValueError("this model was trained on a count matrix, so it needs one here too")
         if form != "texts":
@@ -122,13 +126,15 @@ class Vocabulary:
     def extended(self, x: Any) -> Vocabulary:
         """With the words of more documents added after its own."""
         form, documents = _classify(x)
-        if self.words is None or form == "matrix":
-            everything = Vocabulary(self.words, np.ones_like(self.seen), self.tokenizer)
-            seen = self.seen | (_doc_frequencies(everything.count(documents).counts) > 0)
-            return Vocabulary(self.words, seen, self.tokenizer)
-        found = Vocabulary.learn(documents, self.tokenizer or Tokenizer(), Limits(1))[0].words or []
-        words = self.words + [word for word in found if word not in self._columns]
-        return Vocabulary(words, np.ones(len(words), bool), self.tokenizer)
+        words, seen = self.words, self.seen
+        if words is not None and form != "matrix":
+            found = Vocabulary.learn(documents, self.tokenizer or Tokenizer(), Limits(1))[0].words
+            words = words + [word for word in found or () if word not in self._columns]
+            seen = np.pad(seen, (0, len(words) - len(seen)), constant_values=form != "frame")
+        if form in ("matrix", "frame") or not seen.all():
+            everything = Vocabulary(words, np.ones_like(seen), self.tokenizer)
+            seen = seen | (_doc_frequencies(everything.count(documents).counts) > 0)
+        return Vocabulary(words, seen, self.tokenizer)
 
     def token_lists(self, x: Any) -> Iterable[Any] | None:
         """The tokens of `x` in order, stop words included; None for counts, which have no order."""
@@ -147,7 +153,8 @@ class Vocabulary:
         """The column of a word as a user would type it, if training saw it."""
         if self.words is None:
             return int(word) if word.isdecimal() and self.seen[int(word) :][:1].any() else None
-        return self._columns.get(word, self._columns.get(word.lower()))
+        forms = [word, word.lower(), *([self.tokenizer.clean(word)] if self.tokenizer else [])]
+        return next((self._columns[form] for form in forms if form in self._columns), None)
 
     @cached_property
     def pieces(self) -> np.ndarray:
@@ -163,7 +170,24 @@ class Vocabulary:
         if found.shape[1] != len(found.words):
             raise ValueError(f"{found.shape[1]:,} columns have {len(found.words):,} words")
         columns = np.array([*map(self.column, found.words)], np.int32)
+        columns[~self.seen[columns]] = -1
         return self._keep_known(as_counts(found.counts), columns, found.words)
+
+    def _count_frame(self, counts: sparse.csr_array, names: list[str] | None) -> Counted:
+        """By name if both sides have names, and else by place."""
+        places = [str(column) for column in range(len(self.seen))]
+        if self.words is None and set(names or ()) == set(places):
+            return Vocabulary(places, self.seen, None)._count_frame(counts, names)
+        if names is None and set(self.words or ()) == set(places):
+            names = places[: counts.shape[1]]
+        if self.words is None or names is None:
+            return self._count_matrix(counts)
+        if not any(name in self._columns for name in names):
+            raise ValueError(
+                f"none of these columns, such as {names[0]!r}, is one of the model's words, such "
+                f"as {self.words[0]!r}; name them as in training"
+            )
+        return self._match(WordCounts(counts, names))
 
     def _count_matrix(self, counts: sparse.csr_array) -> Counted:
         if counts.shape[1] != len(self.seen):
@@ -174,7 +198,7 @@ class Vocabulary:
         if self.seen[counts.indices].all():
             return Counted(counts, {})
         columns = np.where(self.seen, np.arange(len(self.seen)), -1)
-        return self._keep_known(counts, columns, range(len(columns)))
+        return self._keep_known(counts, columns, self.words or range(len(columns)))
 
     def _keep_known(self, counts: sparse.csr_array, columns: np.ndarray, names: Any) -> Counted:
         """Renumber the columns of `counts`; those that map to -1 are dropped and reported."""
@@ -211,17 +235,14 @@ def damp(counts: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((bit_lengths, counts.indices, counts.indptr), shape=counts.shape)
 
 
-def is_missing(value: Any) -> bool:
-    """Whether a cell is None, NaN or pandas' NA."""
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
-
-
 def _classify(x: Any) -> tuple[str, Any]:
     """Name the form of `x`. A missing document becomes an empty one."""
     if isinstance(x, WordCounts):
         return "named", x
     if sparse.issparse(x):
         return "matrix", x
+    if frames.holds_numbers(x):
+        return "frame", x
     if hasattr(x, "__array__"):
         x = np.asarray(x)
     if isinstance(x, np.ndarray) and x.ndim == 1 and x.dtype.kind in "biuf" and x.size:

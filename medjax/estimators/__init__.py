@@ -1,7 +1,6 @@
 """Estimators in scikit-learn's style. `MODELS` is the one table of their names."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from medjax.estimators import (  # noqa: F401  They fill the table.
@@ -18,15 +17,16 @@ from medjax.estimators import (  # noqa: F401  They fill the table.
     sparse,
 )
 from medjax.estimators.protocol import MODELS
+from medjax.paths import PathLike, as_path
 from medjax.storage import archive
 
 
-def load(path: str | Path, tokenizer: Callable | None = None) -> Any:
+def load(path: PathLike, tokenizer: Callable | None = None) -> Any:
     """Open a model that `save` or `medjax train` wrote to the folder `path`.
 
     A model that was trained with your own `tokenizer` needs it again to read raw text.
     """
-    header, arrays = archive.read(Path(path) / archive.MODEL)
+    header, arrays = archive.read(as_path(path) / archive.MODEL)
     if header.get("model") not in MODELS:
         raise ValueError(
             f"{path} holds an unknown model, {header.get('model')!r}; import the file that "

@@ -44,7 +44,7 @@ def from_topic_word(
     model, n_topics = GivenTopics(), len(weights)
     settings = Settings(n_topics=n_topics, alpha=alpha or 10 / n_topics, inference_steps=20)
     vocabulary = Vocabulary(
-        names, weights.sum(axis=0) > 0, Tokenizer(frozenset()) if names else None
+        names, weights.sum(axis=0) > 0, Tokenizer(frozenset(), turkish=False) if names else None
     )
     model.history_, model.training_hashes_, model.arrays_ = [], np.empty(0, np.uint64), {}
     phi = (weights / weights.sum(axis=1, keepdims=True)).T.astype(np.float32, order="C")

@@ -12,6 +12,7 @@ import numpy as np
 from medjax.corpus import check_table_sizes, round_up
 from medjax.data.covariates import as_columns
 from medjax.data.documents import Limits, Vocabulary, row_hashes
+from medjax.data.text.tokenizer import EDITION
 from medjax.estimators.preparation import TrainingSet
 from medjax.estimators.settings import Settings, setting, specs
 from medjax.estimators.topic_model import SEEDS, TopicModel, warn_of_empty
@@ -59,7 +60,8 @@ class Learner(TopicModel):
             raise ValueError("phrases needs one process, since it counts every pair of words")
         saved, given = self._given(checkpoint)
         codec, targets = self._learn_targets(y, team)
-        tokenizer = self._tokenizer(given.get("characters", self._counts_characters()))
+        characters = given.get("characters", self._counts_characters())
+        tokenizer = self._tokenizer(characters, saved.get("tokenizer_edition", EDITION))
         vocabulary, counts = Vocabulary.learn(x, tokenizer, self._limits(), team)
         n_docs = counts.shape[0]
         targets = np.zeros((n_docs, 0), np.int8) if targets is None else targets
@@ -172,5 +174,10 @@ class Learner(TopicModel):
 
     def _identity(self, data: TrainingSet) -> dict[str, Any]:
         """Equal for two fits only if they pass through the same states."""
-        characters = {"characters": bool(data.vocabulary.pieces.size), "tuning": data.tuning}
-        return self._kind() | data.digests() | characters | data.settings._asdict()
+        found: dict[str, Any] = {
+            "characters": bool(data.vocabulary.pieces.size),
+            "tuning": data.tuning,
+        }
+        if tokenizer := data.vocabulary.tokenizer:
+            found["tokenizer_edition"] = tokenizer.edition
+        return self._kind() | data.digests() | found | data.settings._asdict()

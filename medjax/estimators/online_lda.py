@@ -10,6 +10,7 @@ from scipy import sparse
 
 from medjax.corpus import round_up
 from medjax.data.documents import Limits, Vocabulary, row_hashes
+from medjax.data.text.tokenizer import EDITION
 from medjax.engines.variational import Batches, make_batches
 from medjax.estimators.incremental import Incremental, shuffled, with_rows
 from medjax.estimators.learner import ALPHA, BETA, STEPS
@@ -102,7 +103,9 @@ class OnlineLDA(Incremental):
     ) -> tuple[TrainingSet, int]:
         """The first part under the vocabulary of them all, and their tokens."""
         self.check_settings()
-        tokenizer, first = self._tokenizer(bool(self.characters)), None
+        saved, given = self._given(checkpoint)
+        edition = saved.get("tokenizer_edition", EDITION)
+        tokenizer, first = self._tokenizer(bool(self.characters), edition), None
         frequencies, totals, n_docs, fingerprint = Counter[str](), Counter[str](), 0, ""
         for part in parts():
             vocabulary, counts = Vocabulary.learn(part, tokenizer, Limits(1))
@@ -140,7 +143,7 @@ class OnlineLDA(Incremental):
         whole = data._replace(
             counts=sparse.csr_array([[n_tokens]]), hashes=np.broadcast_to(hashes[:1], n_docs)
         )
-        data = data._replace(settings=self._resolve(whole, self._given(checkpoint)[1]))
+        data = data._replace(settings=self._resolve(whole, given))
         memory.check(self.memory_needed(data))
         return data, n_tokens
 

@@ -5,21 +5,22 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import jax
 import numpy as np
 from scipy import sparse
 
+from medjax.data.dataset import Layout
 from medjax.data.documents import Counted, Vocabulary, row_hashes
-from medjax.data.text.tokenizer import Tokenizer
+from medjax.data.text.tokenizer import EDITION, Tokenizer
 from medjax.engines.batching import infer_proportions
 from medjax.engines.inference import Topics
 from medjax.estimators.protocol import Estimator
 from medjax.estimators.settings import Settings, Spec, check, plain, setting, specs
 from medjax.metrics import coherence
 from medjax.metrics import topics as topic_metrics
+from medjax.paths import PathLike, as_path
 from medjax.storage import archive, parts
 
 SEEDS = 2**32
@@ -32,12 +33,14 @@ class TopicModel(Estimator):
     """Attributes that are not flags:
 
     stop_words: the words to drop from raw text, in place of the built-in lists.
+    extra_stop_words: words to drop as well as those.
     tokenizer: your own function from a text to its words.
     random_state: the seed. None draws one, and `settings_` records it.
     verbose: whether to show a progress bar on stderr.
     """
 
     stop_words: Collection[str] | None = None
+    extra_stop_words: Collection[str] | None = None
     tokenizer: Callable[[str], Iterable[str]] | None = None
     token_pattern: str | None = setting(
         "A regular expression for a word.", kind=str, recorded=False
@@ -69,6 +72,8 @@ class TopicModel(Estimator):
         @cached_property
         def training_hashes_(self) -> np.ndarray: ...
         @cached_property
+        def layout_(self) -> Layout | None: ...
+        @cached_property
         def arrays_(self) -> parts.Arrays: ...
 
     def check_settings(self) -> None:
@@ -77,8 +82,11 @@ class TopicModel(Estimator):
         for name, spec in (specs(self) | {"random_state": seed}).items():
             if getattr(self, name) is not None or name == "preset":
                 check(name, getattr(self, name), spec)
-        if isinstance(self.stop_words, str):
-            raise ValueError("stop_words must be a list of words, or None for the built-in lists")
+        for name in ("stop_words", "extra_stop_words"):
+            words = getattr(self, name)
+            is_list = isinstance(words, Collection) and not isinstance(words, str)
+            if words is not None and not (is_list and all(isinstance(x, str) for x in words)):
+                raise ValueError(f"{name} must be a list of words, or None")
         if not (self.tokenizer is None or callable(self.tokenizer)):
             raise ValueError("tokenizer must be a function from a text to its words")
         if self.characters and (self.tokenizer or self.token_pattern):
@@ -144,18 +152,24 @@ class TopicModel(Estimator):
         return np.isin(hashes, self.training_hashes_) & (hashes != 0)
 
     def to_pyldavis(self, x: Any) -> dict[str, Any]:
-        """The arguments of `pyLDAvis.prepare`, for these documents. Topics keep their numbers."""
+        """The arguments of `pyLDAvis.prepare`, for these documents.
+
+        Topics keep their numbers, but for topic 0: pyLDAvis's page works only from 1, so that one
+        comes last, as number K, and the page says so.
+        """
         counted = self.count(x)
         proportions = self.transform(counted).astype(np.float64) + 1e-12  # It divides by them.
+        proportions /= proportions.sum(axis=1, keepdims=True)
         return {
-            "topic_term_dists": self.topic_word_,
-            "doc_topic_dists": proportions / proportions.sum(axis=1, keepdims=True),
+            "topic_term_dists": np.roll(self.topic_word_, -1, axis=0),
+            "doc_topic_dists": np.roll(proportions, -1, axis=1),
             "doc_lengths": counted.known_words,
             "vocab": [self.vocabulary_.name(i) for i in range(self.n_features_in_)],
             "term_frequency": counted.counts.sum(axis=0),
             "mds": topic_metrics.plane,  # Its own layouts fail on new NumPy and scikit-learn.
             "sort_topics": False,
-            "start_index": 0,
+            "start_index": 1,
+            "plot_opts": {"xlab": "", "ylab": f"Circle {proportions.shape[1]} is topic 0"},
         }
 
     def transform(self, x: Any) -> np.ndarray:
@@ -181,9 +195,9 @@ class TopicModel(Estimator):
         """The mean log probability of a held-out token, which is -log perplexity."""
         return -float(np.log(self._perplexity(self.count(x))))
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: PathLike) -> None:
         """Write the model into the folder `path`, replacing one that is there."""
-        archive.write(Path(path) / archive.MODEL, *self._pack())
+        archive.write(as_path(path) / archive.MODEL, *self._pack())
 
     @classmethod
     def restore(
@@ -196,6 +210,7 @@ class TopicModel(Estimator):
         model.history_, model.training_hashes_ = header["history"], arrays["training_hashes"]
         model.arrays_ = {k.removeprefix(_OWN): x for k, x in arrays.items() if k.startswith(_OWN)}
         model._set_topics(cls._settings_type(**header["settings"]), vocabulary, word_topic)
+        model.layout_ = header["layout"] and Layout(**header["layout"])
         model._unpack(header, arrays)
         return model
 
@@ -211,6 +226,7 @@ class TopicModel(Estimator):
             "params": self._plain_params(),
             "settings": self.settings_._asdict(),
             "history": self.history_,
+            "layout": self.layout_ and self.layout_._asdict(),
             "vocabulary": parts.pack_vocabulary(self.vocabulary_),
         }
         arrays = {f"{_OWN}{name}": array for name, array in self.arrays_.items()}
@@ -220,20 +236,32 @@ class TopicModel(Estimator):
     def _unpack(self, header: dict[str, Any], arrays: parts.Arrays) -> None:
         """Restore what a subclass added in `_pack`."""
 
-    def _tokenizer(self, characters: bool) -> Tokenizer:
-        stop_words, function = self.stop_words, self.tokenizer
-        if function:  # It decides the case of its words, and has no built-in list.
-            dropped: Any = frozenset(() if stop_words is None else stop_words)
-        else:
-            dropped = None if stop_words is None else frozenset(map(str.lower, stop_words))
-        characters = bool(characters) and not (function or self.token_pattern)
-        return Tokenizer(dropped, self.token_pattern, function, bool(self.phrases), characters)
+    def _tokenizer(self, characters: bool, edition: int = EDITION) -> Tokenizer:
+        function = self.tokenizer
+        dropped = None if self.stop_words is None else frozenset(self.stop_words)
+        if function and dropped is None:  # Our lists are not for its words.
+            dropped = frozenset()
+        elif dropped and not function:
+            warnings.warn(
+                "stop_words replaces the built-in lists; to add to them, use extra_stop_words",
+                stacklevel=2,
+            )
+        return Tokenizer(
+            dropped,
+            self.token_pattern,
+            function,
+            bool(self.phrases),
+            bool(characters) and not (function or self.token_pattern),
+            edition,
+            extra_stop_words=frozenset(plain(self.extra_stop_words) or ()),
+        )
 
     def _set_topics(
         self, settings: Settings, vocabulary: Vocabulary, word_topic: np.ndarray | jax.Array
     ) -> None:
         self.topics_ = Topics.from_counts(word_topic, settings.smoothing)
         self.vocabulary_ = vocabulary
+        self.layout_ = None  # `medjax train` sets it, to read later files as it read this one.
         self.settings_ = settings
         self._rankings: dict[tuple[int, bool], np.ndarray] = {}
 

@@ -14,7 +14,7 @@ from medjax.estimators.settings import Settings, setting
 from medjax.metrics.topics import halves
 from medjax.storage import parts
 from medjax.storage.checkpoint import Checkpoint
-lazy from medjax.engines.autoencoder import Autoencoder, Constants, Hyper
+lazy from medjax.engines import autoencoder
 lazy from medjax.models.autoencoders import DESIGNS
 
 
@@ -41,7 +41,9 @@ class Autoencoder(Neural):
         s, totals = data.settings, data.counts.sum(axis=0)[data.vocabulary.seen]
         shape, features = self._side_information(data)
         frequencies = (totals / totals.sum()).astype(np.float32)
-        constants = Constants(self._hyper(data), frequencies, self._network_vectors(data))
+        constants = autoencoder.Constants(
+            self._hyper(data), frequencies, self._network_vectors(data)
+        )
         warm_up = max(s.warm_up + 1, getattr(s, "annealing", 0))
         config = self._config(s, shape)
         network = self._descend(data, checkpoint, config, constants, warm_up, features)
@@ -84,11 +86,12 @@ class Autoencoder(Neural):
         return None
 
     def _hyper(self, data: TrainingSet) -> Any:
-        return Hyper(**{k: float(x) for k, x in vars(data.settings).items() if k in Hyper._fields})
+        given = vars(data.settings).keys() & set(autoencoder.Hyper._fields)
+        return autoencoder.Hyper(**{name: float(getattr(data.settings, name)) for name in given})
 
     def _config(self, settings: Settings, shape: Any) -> Any:
         sizes = (settings.n_topics, settings.hidden_size, *map(int, shape))
-        return Autoencoder(self.design(settings), *sizes)
+        return autoencoder.Autoencoder(self.design(settings), *sizes)
 
     def _width(self, data: TrainingSet) -> int:
         return data.settings.hidden_size + 2 * data.settings.n_topics

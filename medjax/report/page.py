@@ -11,6 +11,8 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from medjax.paths import PathLike, as_path, write_files
+
 _MARK = b'<meta name="generator" content="medjax">'
 
 
@@ -28,13 +30,13 @@ def render(summary: dict[str, Any]) -> str:
 
 
 def check_replaceable(path: Path) -> None:
-    if path.exists():
+    if path.is_file():
         with path.open("rb") as file:
             if (head := file.read(500)) and _MARK not in head:
                 raise FileExistsError(f"{path} exists and is not a medjax report; choose another")
 
 
-def write(path: Path, summary: dict[str, Any]) -> None:
-    check_replaceable(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(render(summary).encode())
+def write(path: PathLike, summary: dict[str, Any]) -> None:
+    """If this fails, a report already at `path` is untouched."""
+    check_replaceable(path := as_path(path))
+    write_files({path: render(summary).encode()})

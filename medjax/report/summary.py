@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from medjax.data.cells import cell_text
 from medjax.data.dataset import Dataset
 from medjax.data.documents import Counted
-from medjax.data.files.columns import cell_text
 from medjax.estimators.classifier import LinearClassifier
 from medjax.estimators.linear import LinearModel
 from medjax.estimators.regressor import Regressor
@@ -192,7 +192,7 @@ def _documents(
         label = data.labels[row]
         given = label if isinstance(label, list) else [] if label is None else [label]
         documents[row] = {
-            "name": data.ids[row] if data.ids else f"row {row + 1}",
+            "name": data.ids[row] if data.ids else f"row {data.row_numbers[row]}",
             "text": " ".join(text[:_EXCERPT].split()) + ("…" if len(text) > _EXCERPT else ""),
             "labels": list(map(cell_text, given)),
             "evidence": bool(known[row]),

@@ -4,8 +4,6 @@ Nothing in it is executed on loading. It is one file so that it can be replaced 
 """
 
 import json
-import os
-import uuid
 import zipfile
 import zlib
 from collections.abc import Container
@@ -14,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from medjax.paths import remove_dead_drafts, replacing
 from medjax.storage.migrations import MIGRATIONS
 
 FORMAT_VERSION = len(MIGRATIONS) + 1
@@ -26,31 +25,20 @@ def write(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> 
     """If this fails, a file already at `path` is untouched."""
     text = json.dumps({"format_version": FORMAT_VERSION, **header}, indent=1)
     check_replaceable(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     # Checkpoints are written often and soon thrown away, so they are not worth compressing.
     method = zipfile.ZIP_STORED if path.name == CHECKPOINT else zipfile.ZIP_DEFLATED
-    try:
-        with draft.open("xb") as file:
-            with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
-                archive.writestr(_HEADER, text)
-                for name, array in arrays.items():
-                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                        np.save(member, array, allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file, zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
+        archive.writestr(_HEADER, text)
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
 
 
 def remove(path: Path) -> None:
     """Delete one of our files, and any drafts of it that a killed process left."""
     check_replaceable(path)
-    for file in (path, *path.parent.glob(f".{path.name}.{'[0-9a-f]' * 32}")):
-        file.unlink(missing_ok=True)
+    path.unlink(missing_ok=True)
+    remove_dead_drafts(path)
 
 
 def check_replaceable(path: Path) -> None:

@@ -4,11 +4,11 @@ import hashlib
 import math
 import time
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from medjax.paths import PathLike, as_path
 from medjax.storage import archive
 from medjax.storage.parts import Arrays
 from medjax.team import Team
@@ -35,8 +35,8 @@ class Checkpoint:
         seconds: the least time between two writes. The first follows the first iteration.
     """
 
-    def __init__(self, folder: str | Path, resume: bool = False, seconds: float = 10) -> None:
-        self.path, self.resume, self.seconds = Path(folder) / archive.CHECKPOINT, resume, seconds
+    def __init__(self, folder: PathLike, resume: bool = False, seconds: float = 10) -> None:
+        self.path, self.resume, self.seconds = as_path(folder) / archive.CHECKPOINT, resume, seconds
         self._due = -math.inf
 
     def saved_run(self, **expected: Any) -> dict[str, Any]:

@@ -16,4 +16,14 @@ def _from_1(header: dict[str, Any], arrays: dict[str, Any]) -> None:
             rules["characters"] = False
 
 
-MIGRATIONS = (_from_1,)
+def _from_2(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """It split words by earlier rules, and did not remember its training file's columns."""
+    if "run" in header:
+        header["run"]["tokenizer_edition"] = 1
+    else:
+        header["layout"], header["vocabulary"]["unseen"] = None, []
+        if rules := header["vocabulary"]["tokenizer"]:
+            rules |= {"edition": 2, "turkish": False}
+
+
+MIGRATIONS = (_from_1, _from_2)

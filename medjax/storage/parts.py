@@ -11,7 +11,7 @@ from medjax.data.labels.classes import LabelCodec
 from medjax.data.labels.values import ValueCodec
 from medjax.data.text.tokenizer import Tokenizer
 
-Arrays = dict[str, np.ndarray]
+type Arrays = dict[str, np.ndarray]
 
 
 def pack_counts(word_topic: np.ndarray) -> Arrays:
@@ -53,9 +53,12 @@ def pack_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
         "pattern": tokenizer.pattern,
         "phrases": tokenizer.phrases,
         "characters": tokenizer.characters,
+        "edition": tokenizer.edition,
+        "turkish": bool(tokenizer.turkish),
         "needs_function": tokenizer.function is not None,  # Code is never saved.
     }
-    return {"words": vocabulary.words, "tokenizer": rules}
+    unseen = np.flatnonzero(~vocabulary.seen).tolist() if vocabulary.words else None
+    return {"words": vocabulary.words, "unseen": unseen, "tokenizer": rules}
 
 
 def unpack_vocabulary(
@@ -70,8 +73,12 @@ def unpack_vocabulary(
         (function or _absent_tokenizer) if rules["needs_function"] else None,
         rules["phrases"],
         rules["characters"],
+        rules["edition"],
+        rules["turkish"],
     )
-    return Vocabulary(words, np.asarray(word_topic.any(axis=1)), tokenizer)
+    if words is None:
+        return Vocabulary(words, np.asarray(word_topic.any(axis=1)), tokenizer)
+    return Vocabulary(words, ~np.isin(np.arange(len(words)), packed["unseen"]), tokenizer)
 
 
 def _absent_tokenizer(text: str) -> list[str]:

@@ -1,155 +1,188 @@
-"""The one reader: work out a file's format, and hand it to the code for that format."""
+"""The one reader: any files in, and one set of documents out."""
 
-from collections.abc import Collection
+import contextlib
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
-from medjax.data.dataset import Dataset, ReadOptions
-from medjax.data.files import count_files, grids, records
-from medjax.data.files.columns import Table, to_dataset
-from medjax.data.files.decoding import read_bytes, read_lines, read_text
-from medjax.data.labels.cells import read_labels
+import numpy as np
 
-FORMATS = {
-    "csv": (".csv", ".tsv", ".tab"),
-    "xlsx": (".xlsx", ".xlsm", ".xls", ".ods"),
-    "jsonl": (".jsonl", ".ndjson", ".json"),
-    "parquet": (".parquet",),
-    "lines": (".txt",),
-    "libsvm": (".libsvm", ".svm", ".svmlight"),
-    "uci": (),  # named docword.*
-    "npz": (".npz",),
-}
-_BINARY = ("xlsx", "parquet", "npz")
-_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
+from medjax.data import covariates
+from medjax.data.cells import fold_name
+from medjax.data.dataset import Dataset, Layout, ReadOptions
+from medjax.data.files import columns, folders
+from medjax.data.files.decoding import read_lines
+from medjax.data.files.formats import read_file
+from medjax.data.files.names import PLURALS
+from medjax.data.files.tables import Table
+from medjax.data.labels.cells import as_classes, read_labels
+from medjax.data.labels.values import decimal_mark, read_values
+from medjax.paths import PathLike, as_path
+from medjax.team import Team
+
+type _Part = tuple[Path, Table | Dataset]
 
 
 def read_dataset(
-    path: str | Path,
+    path: PathLike | Sequence[PathLike],
     options: ReadOptions = ReadOptions(),
     need_labels: bool = False,
     classes: Collection[str] | None = None,
+    *,
+    trained: Layout | None = None,
+    numeric: bool = False,
+    team: Team = Team(),
 ) -> Dataset:
-    """Read documents, with any labels and ids, from a file or from a folder for each class.
+    """Read documents, with any labels and ids, from files or folders.
 
     Args:
-        path: the file or folder.
-        options: what should not be worked out from it.
+        path: a file or folder, or several, which are read as one.
+        options: what should not be worked out from them.
         need_labels: whether it is an error to find none.
-        classes: the labels of the model that it is for, which help to split cells of several.
+        classes: the labels of the model that they are for, which say how to spell and split theirs.
+        trained: that model's `layout_`, to read the same columns as in training.
+        numeric: whether the labels are numbers, for a regression.
+        team: the processes that read the other files, and must read their labels alike.
     """
-    path = Path(path)
-    try:
-        if path.is_dir():
-            data = _read_folder(path, options.encoding)
-        else:
-            in_table = need_labels and not options.labels_file
-            data = _read_file(path, options, in_table, classes)
+    paths = [as_path(x) for x in ([path] if isinstance(path, str | os.PathLike) else path)]
+    trained = trained or Layout()
+    parts = [part for each in paths for part in _read_parts(each, options, trained)]
+    with naming(paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more", parts):
+        in_table = need_labels and not options.labels_file
+        data = _joined(_datasets(parts, options, trained, in_table))
         if options.labels_file:
-            data = _with_labels(data, options, classes)
-        if not data.labels:
-            raise ValueError("it holds no documents")
+            data = _with_labels_file(data, options)
+        if numeric:
+            data = _with_numbers(data, options, trained, team)
+        else:
+            data = _with_classes(data, options, trained, classes, team)
         if options.covariate_columns and not data.covariates:
             raise ValueError("it has no columns; put the texts and covariates in one table")
-        if need_labels and not data.is_labelled:
+        if need_labels and not any(team.gather_json(data.is_labelled)):
             raise ValueError("it has no labels; fill a column with them, or give --labels_file")
-    except ValueError as error:
-        message = str(error)
-        if message.startswith(str(path)):
-            raise
-        raise ValueError(f"{path}{',' if message[:4] == 'line' else ':'} {message}") from None
+        if options.decimal:
+            data = data._replace(covariates=covariates.with_mark(data.covariates, options.decimal))
     return data
 
 
-def read_table(kind: str, text: str, options: ReadOptions) -> Table:
-    return grids.read_delimited(text, options) if kind == "csv" else records.read_json(text)
+@contextlib.contextmanager
+def naming(file: object, parts: Sequence[_Part] = ()) -> Iterator[None]:
+    """Put the file's name before any message that has neither it nor that of one of its `parts`."""
+    try:
+        yield
+    except ValueError as error:
+        message = str(error)
+        if message.startswith((str(file), *(str(path) for path, _ in parts))):
+            raise
+        raise ValueError(f"{file}{',' if message[:4] == 'line' else ':'} {message}") from None
 
 
-def read_any_table(path: Path, label_column: str) -> Table:
-    """A workbook or delimited file whose header names `label_column`."""
-    options = ReadOptions(label_column=label_column)
-    if format_of(path) == "xlsx":
-        return grids.read_workbook(read_bytes(path), options)
-    return grids.read_delimited(read_text(path)[0], options)
+def _read_parts(path: Path, options: ReadOptions, trained: Layout) -> list[_Part]:
+    with naming(path):
+        if not path.is_dir():
+            return [(path, read_file(path, options, trained))]
+        files = folders.files_in(path)
+        if not folders.are_parts(path, files):
+            return [(path, folders.read_documents(path, files, options.encoding))]
+    parts = [part for file in files for part in _read_parts(file, options, trained)]
+    return [
+        (file, folders.with_partitions(x, file.relative_to(path)) if isinstance(x, Table) else x)
+        for file, x in parts
+    ]
 
 
-def format_of(path: Path) -> str:
-    name = path.name.lower().removesuffix(".gz")
-    if name.startswith("docword."):
-        return "uci"
-    for format_name, suffixes in FORMATS.items():
-        if name.endswith(suffixes):
-            return format_name
-    raise ValueError(f"its name does not show its format; give --format one of {list(FORMATS)}")
+def _datasets(
+    parts: list[_Part], options: ReadOptions, trained: Layout, need_labels: bool
+) -> list[Dataset]:
+    """The columns of tables that have the same names are chosen once, from all their rows."""
+    found = {i: x for i, (_, x) in enumerate(parts) if isinstance(x, Dataset) and x.labels}
+    tables = {i: x for i, (_, x) in enumerate(parts) if isinstance(x, Table) and x.lines}
+    groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for i, table in tables.items():
+        first = next(iter(tables.values()))
+        if not table.has_header and len(table.names) == len(first.names):
+            tables[i] = table._replace(names=first.names)  # A file that was cut has one header.
+        groups[tuple(map(fold_name, tables[i].names))].append(i)
+    for group in groups.values():
+        with naming(parts[group[0]][0]):
+            choice = columns.choose(
+                _stacked([tables[i] for i in group]), options, trained, need_labels
+            )
+        for i in group:
+            with naming(parts[i][0]):
+                found[i] = columns.extract(tables[i], choice, options)
+    return [found[i] for i in sorted(found)]
 
 
-def _read_file(
-    path: Path, options: ReadOptions, need_labels: bool, classes: Collection[str] | None
-) -> Dataset:
-    path.stat()  # A missing file is the first thing to say.
-    kind = options.format or format_of(path)
-    if kind not in FORMATS:
-        raise ValueError(f"the format must be one of {list(FORMATS)}; got {kind!r}")
-    text, encoding = ("", "") if kind in _BINARY else read_text(path, options.encoding)
-    if kind == "lines" and not options.format and grids.has_header(text, options):
-        kind = "csv"
-    source = (kind, encoding) if encoding else (kind,)
-    match kind:
-        case "lines":
-            # Beside a file of labels, a blank line is an empty document that keeps its place.
-            lines = text.rstrip().split("\n")
-            texts = [line for line in lines if line.strip() or options.labels_file]
-            return Dataset(texts, [None] * len(texts), None, source)
-        case "libsvm":
-            return Dataset(*count_files.read_libsvm(text, _words(path, options)), None, source)
-        case "uci":
-            counts = count_files.read_uci(text, _words(path, options))
-            return Dataset(counts, [None] * counts.shape[0], None, source)
-        case "npz":
-            matrix = count_files.read_npz(read_bytes(path), _words(path, options))
-            return Dataset(matrix, [None] * matrix.shape[0], None, source)
-        case "csv" | "jsonl":
-            table = read_table(kind, text, options)
-        case "xlsx":
-            table = grids.read_workbook(read_bytes(path), options)
-        case _:
-            table = records.read_parquet(read_bytes(path))
-    return to_dataset(table._replace(source=source + table.source), options, need_labels, classes)
+def _stacked(tables: list[Table]) -> Table:
+    cells = [list(chain(*each)) for each in zip(*(x.columns for x in tables), strict=True)]
+    return tables[0]._replace(columns=cells, lines=list(chain(*(x.lines for x in tables))))
 
 
-def _words(path: Path, options: ReadOptions) -> list[str] | None:
-    """The vocabulary that was named, or the vocab.NAME.txt beside a docword.NAME.txt."""
-    beside = path.with_name(path.name.removesuffix(".gz").replace("docword.", "vocab.", 1))
-    if options.vocabulary_file or (path.name.startswith("docword.") and beside.is_file()):
-        return read_lines(options.vocabulary_file or beside, options.encoding)
-    return None
+def _joined(parts: list[Dataset]) -> Dataset:
+    if not parts:
+        raise ValueError("it holds no documents")
+    if len(parts) == 1:
+        return parts[0]
+    if any(part.texts is None for part in parts):
+        raise ValueError("several files must all be of text; join files of counts into one")
+    if len({len(part.covariates) for part in parts}) > 1:
+        raise ValueError("only some of the files have the covariates' columns")
+    rows: list[int] = []
+    for part in parts:
+        above = rows[-1] if rows else 0
+        rows += [above + row for row in part.row_numbers]
+    ids = [name for part in parts for name in part.ids or ()]
+    cells = zip(*(part.covariates.values() for part in parts), strict=True)
+    return Dataset(
+        [text for part in parts for text in part.documents],
+        [label for part in parts for label in part.labels],
+        ids if len(ids) == len(rows) else None,
+        (f"{len(parts)} files", *dict.fromkeys(note for part in parts for note in part.source)),
+        {name: list(chain(*each)) for name, each in zip(parts[0].covariates, cells, strict=True)},
+        rows,
+        parts[0].layout,
+    )
 
 
-def _with_labels(data: Dataset, options: ReadOptions, classes: Collection[str] | None) -> Dataset:
+def _with_labels_file(data: Dataset, options: ReadOptions) -> Dataset:
     cells = read_lines(options.labels_file or "", options.encoding)
+    if len(cells) == data.row_numbers[-1]:  # Its lines may go with the source's empty rows too.
+        cells = [cells[row - 1] for row in data.row_numbers]
     if len(cells) != len(data.labels):
         raise ValueError(
             f"it holds {len(data.labels):,} documents, but {options.labels_file} has "
             f"{len(cells):,} lines; give a line for each, with no header"
         )
-    labels, _ = read_labels(cells, options.label_separator, plural=True, classes=classes)
-    return data._replace(labels=labels, source=(*data.source, f"labels from {options.labels_file}"))
+    source = (*data.source, f"labels from {options.labels_file}")
+    return data._replace(labels=cells, source=source, layout=data.layout._replace(label_columns=()))
 
 
-def _read_folder(folder: Path, encoding: str | None) -> Dataset:
-    """Each file is a document, labelled by the subfolder that it is under, if any."""
-    names = sorted(file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
-    names = [
-        name
-        for name in names
-        if not any(part.startswith(".") or part.lower() in _CLUTTER for part in name.parts)
-    ]
-    for name in names:
-        if name.name.lower().removesuffix(".gz").endswith(FORMATS["csv"] + FORMATS["jsonl"]):
-            raise ValueError(f"{name} is a table, not one document; name that file, not its folder")
-    files = [read_text(folder / name, encoding) for name in names]
-    return Dataset(
-        [text for text, _ in files],
-        [name.parts[0] if len(name.parts) > 1 else None for name in names],
-        [name.as_posix() for name in names],
-        ("a folder for each class", " and ".join(sorted({used for _, used in files}))),
-    )
+def _with_classes(
+    data: Dataset,
+    options: ReadOptions,
+    trained: Layout,
+    classes: Collection[str] | None,
+    team: Team,
+) -> Dataset:
+    names, separator = data.layout.label_columns, options.label_separator
+    cells = as_classes(data.labels, team) if len(names) > 1 else data.labels
+    if len(names) != 1 and not options.labels_file:
+        separator = "none"  # The format has already split them.
+    elif not separator and trained.label_separator:
+        is_used = any(trained.label_separator in cell for cell in cells)
+        separator = trained.label_separator if any(team.gather_json(is_used)) else None
+    plural = not names or fold_name(names[0]) in PLURALS
+    labels, separator = read_labels(cells, separator, plural, classes, team)
+    source = data.source + (f"labels split at {separator!r}",) * bool(separator)
+    layout = data.layout._replace(label_separator=separator)
+    return data._replace(labels=labels, source=source, layout=layout)
+
+
+def _with_numbers(data: Dataset, options: ReadOptions, trained: Layout, team: Team) -> Dataset:
+    decimal = options.decimal or decimal_mark(data.labels, trained.decimal, team)
+    values = read_values(data.labels, decimal)
+    labels = [None if np.isnan(value) else value for value in values.tolist()]
+    return data._replace(labels=labels, layout=data.layout._replace(decimal=decimal))

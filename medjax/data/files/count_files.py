@@ -1,34 +1,83 @@
-"""Read formats that hold word counts: LIBSVM, UCI bag-of-words and SciPy's .npz."""
+"""Read formats that hold word counts: LIBSVM, lda-c, UCI bag-of-words and SciPy's .npz."""
 
 import io
 import re
 import zipfile
 from array import array
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from medjax.corpus import as_counts
-from medjax.data.dataset import WordCounts
+from medjax.data.dataset import Dataset, Layout, WordCounts
+from medjax.data.labels.cells import Cell
 
 MAX_SIDE = 10**8  # documents or words that a file may declare
 _FIRST_PAIR = re.compile(r"(?<![^\s,])[^\s:,]+:")
 _PAIRS = re.compile(r"(?:\d{1,18}:[^\s:]++\s*+)*+")
+_QUERY_ID = re.compile(r"(?<!\S)qid:\S+\s*")
+_NUMERIC_LINE = re.compile(r"[-+\d.,e ]*?(?:(?<!\S)(?:\d++|qid):[\d.e+-]++\s*+)*+")
 _LIBSVM_EXAMPLE = "3,7 12:1 40:2"
 
 
-def read_libsvm(text: str, words: list[str] | None) -> tuple[WordCounts, list[Any]]:
-    """Lines of `label[,label...] feature:count ...`. Feature n is line n of the vocabulary."""
-    labels: list[list[str]] = []
-    features, values, ends = array("q"), array("d"), [0]
-    for number, line in enumerate(text.split("\n"), 1):
-        line = line.partition("#")[0].strip()
-        if not line or (number == 1 and line == "Data"):  # LSHTC's files may open with that.
+def read_libsvm(
+    text: str, words: list[str] | None, first_index: int | None = None, usual: int | None = None
+) -> Dataset:
+    """Lines of `label[,label...] feature:count ...`.
+
+    The first of the `words` is feature `first_index`. If that is None, the file must show it, or
+    else `usual` is taken.
+    """
+    numbers, labels, counts, used = _read_pairs(text)
+    if words is not None and first_index is None:
+        first_index = _first_index(text, used, len(words), usual)
+    cells: list[Cell] = list(labels)
+    if all(len(row) <= 1 for row in labels):
+        cells = ["".join(row) for row in labels]
+    named = WordCounts(counts, _names(used, words, first_index or 0))
+    source = (f"words numbered from {first_index}",) * (words is not None)
+    return Dataset(
+        named, cells, source=source, rows=numbers, layout=Layout(first_index=first_index)
+    )
+
+
+def read_ldac(text: str, words: list[str] | None) -> Dataset:
+    """Lines of `number-of-terms term:count ...`, with terms numbered from 0."""
+    numbers, sizes, counts, used = _read_pairs(text)
+    for number, size, found in zip(numbers, sizes, np.diff(counts.indptr), strict=True):
+        if len(size) != 1 or not size[0].isdecimal() or int(size[0]) < found:
+            raise ValueError(f"line {number}: not lda-c, like '2 0:1 40:2'")
+    return Dataset(WordCounts(counts, _names(used, words, 0)), [""] * len(numbers), rows=numbers)
+
+
+def is_libsvm(lines: list[str]) -> bool:
+    pairs = [line.partition("#")[0] for line in lines]
+    return any(":" in line for line in pairs) and all(map(_NUMERIC_LINE.fullmatch, pairs))
+
+
+def is_ldac(lines: list[str]) -> bool:
+    """Whether each line opens with its own number of pairs, which is then no label."""
+    sizes = [line.count(":") for line in lines]
+    agree = all(line.split()[0] == str(size) for line, size in zip(lines, sizes, strict=True))
+    return len(lines) > 2 and max(sizes) > 1 and agree and is_libsvm(lines)
+
+
+def _read_pairs(text: str) -> tuple[list[int], list[tuple[str, ...]], sparse.csr_array, np.ndarray]:
+    """The documents' row numbers, their labels and their counts, and each column's feature."""
+    rows: list[int] = []
+    labels: list[tuple[str, ...]] = []
+    features, values, ends, n_comments = array("q"), array("d"), [0], 0
+    for number, whole in enumerate(text.split("\n"), 1):
+        line = whole.partition("#")[0].strip()
+        if (whole.strip() and not line) or (number == 1 and line == "Data"):  # as LSHTC's open
+            n_comments += 1
             continue
+        if not line and whole != " ":  # scikit-learn writes a space for no labels and no words.
+            continue
+        line = _QUERY_ID.sub("", line) if "qid:" in line else line
         first = _FIRST_PAIR.search(line)
         start = first.start() if first else len(line)
-        row = [label.strip() for label in line[:start].split(",") if label.strip()]
+        row = tuple(label.strip() for label in line[:start].split(",") if label.strip())
         fields = line[start:].replace(":", " ").split()
         try:
             if not _PAIRS.fullmatch(line, start) or any(len(label.split()) > 1 for label in row):
@@ -37,14 +86,25 @@ def read_libsvm(text: str, words: list[str] | None) -> tuple[WordCounts, list[An
             values.extend(map(float, fields[1::2]))
         except ValueError:
             raise ValueError(f"line {number}: not LIBSVM, like {_LIBSVM_EXAMPLE!r}") from None
+        rows.append(number - n_comments)
         labels.append(row)
         ends.append(len(features))
     used, columns = np.unique(np.array(features, np.int64), return_inverse=True)
     counts = sparse.csr_array((np.array(values), columns, ends), shape=(len(labels), len(used)))
-    named = WordCounts(as_counts(counts), _names(used, words))
-    if any(len(row) > 1 for row in labels):
-        return named, list(labels)
-    return named, [row[0] if row else None for row in labels]
+    return rows, labels, as_counts(counts), used
+
+
+def _first_index(text: str, used: np.ndarray, n_words: int, usual: int | None) -> int:
+    if 0 in used or "# Column indices are zero-based" in text[:1000]:
+        return 0
+    if not used.size or used[-1] >= n_words or "# Column indices are one-based" in text[:1000]:
+        return 1
+    if usual is None:
+        raise ValueError(
+            "it does not show whether its words are numbered from 0, as by scikit-learn, or from "
+            "1; give --first_index=0 or --first_index=1"
+        )
+    return usual
 
 
 def read_uci(text: str, words: list[str] | None) -> WordCounts:
@@ -58,7 +118,7 @@ def read_uci(text: str, words: list[str] | None) -> WordCounts:
         raise ValueError(f"it promises {n_entries:,} entries but holds {len(triples):,}")
     counts = triples_to_counts(triples, (n_docs, n_words))
     used = np.unique(counts.indices)
-    return WordCounts(counts[:, used], _names(used + 1, words))
+    return WordCounts(counts[:, used], _names(used + 1, words, 1))
 
 
 def read_triples(text: str, first_line: int = 1) -> np.ndarray:
@@ -91,12 +151,12 @@ def read_npz(content: bytes, words: list[str] | None) -> sparse.csr_array | Word
     return counts if words is None else WordCounts(counts, words)
 
 
-def _names(numbers: np.ndarray, words: list[str] | None) -> list[str]:
+def _names(numbers: np.ndarray, words: list[str] | None, first: int) -> list[str]:
     if words is None:
         return list(map(str, numbers.tolist()))
-    if numbers.size and not 1 <= numbers[0] <= numbers[-1] <= len(words):
+    if numbers.size and not first <= numbers[0] <= numbers[-1] < first + len(words):
         raise ValueError(
             f"its words are numbered {numbers[0]} to {numbers[-1]}, but the vocabulary's lines "
-            f"1 to {len(words)}"
+            f"{first} to {first + len(words) - 1}"
         )
-    return [words[number - 1] for number in numbers]
+    return [words[number - first] for number in numbers]

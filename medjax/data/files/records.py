@@ -1,17 +1,22 @@
 """Read formats whose rows name their own fields: JSON Lines and Parquet."""
 
+import importlib.util
 import io
 import json
 from functools import cache
 from typing import Any
 
-from medjax.data.files.columns import ABSENT, Table, fold_name
+lazy import pyarrow as pa
+lazy from pyarrow import parquet
+
+from medjax.data.cells import ABSENT, Number, fold_name
+from medjax.data.files.tables import Table
 
 _EXAMPLE = '{"text": "...", "label": "..."}'
 _MAX_FIELDS = 1000
 # Numbers stay as typed, so that the label 1.10 is not 1.1.
 _DECODER = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+    parse_int=Number, parse_float=Number, parse_constant=lambda _: None, strict=False
 )
 
 
@@ -35,20 +40,32 @@ def read_json(text: str) -> Table:
                     raise ValueError(f"line {number}: over {_MAX_FIELDS:,} fields, the limit")
                 columns[field] = [ABSENT] * len(rows)
             columns[field][index] = value
-    return Table(list(columns), list(columns.values()), [number for number, _ in rows], ())
+    numbers = [number for number, _ in rows]
+    return Table(list(columns), list(columns.values()), numbers, range(1, len(rows) + 1))
 
 
 def read_parquet(content: bytes) -> Table:
+    if not importlib.util.find_spec("pyarrow"):
+        raise ValueError("reading Parquet needs pyarrow; run pip install pyarrow")
     try:
-        import pyarrow.parquet
-    except ImportError:
-        raise ValueError("reading Parquet needs pyarrow; run pip install pyarrow") from None
-    try:
-        table = pyarrow.parquet.ParquetFile(io.BytesIO(content)).read()
-    except (pyarrow.ArrowException, OSError) as error:
+        table = parquet.ParquetFile(io.BytesIO(content)).read()
+    except (pa.ArrowException, OSError) as error:
         raise ValueError(f"it is not a readable Parquet file ({error})") from None
-    columns = [column.to_pylist() for column in table.columns]
-    return Table(table.column_names, columns, range(1, len(table) + 1), ())
+    rows = range(1, len(table) + 1)
+    return Table(table.column_names, list(map(_cells, table.columns)), rows, rows)
+
+
+def _cells(column: Any) -> list[Any]:
+    """A column that Python cannot hold, and that is probably unused, must not stop the reading."""
+    kind = column.type
+    try:
+        if pa.types.is_timestamp(kind):  # Its zone needs a database that may be absent.
+            column = column.cast(pa.timestamp(kind.unit))
+        if pa.types.is_temporal(kind) or "binary" in str(kind).partition("<")[0]:
+            column = column.cast(pa.large_string())
+        return column.to_pylist()
+    except pa.ArrowException, ValueError, OverflowError, ImportError, KeyError:
+        return [{}] * len(column)  # It is refused by name if it is asked for.
 
 
 def _decode(text: str) -> Any:

@@ -3,7 +3,6 @@
 import itertools
 import re
 import statistics
-import unicodedata
 import zipfile
 from collections.abc import Callable, Container, Iterable, Iterator
 from functools import partial
@@ -13,18 +12,22 @@ from typing import Any
 import numpy as np
 
 from medjax.data.files.decoding import opened, read_head, stream_lines
+from medjax.data.text.cleaning import fold
+from medjax.paths import PathLike, as_path
 
 MAX_SIZE = 10_000  # numbers in a vector
 _SAMPLE = 30  # lines, which show the size
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_CELL = re.compile(r"[^ \t\n]+")  # Other spaces, such as U+00A0, are inside words.
+_cells = _CELL.findall
 _BLOCK = 2**20
 # A word, and a way to its vector. Most are never wanted, and parsing is what takes the time.
-Entries = Iterable[tuple[str, Callable[[], Any]]]
+type Entries = Iterable[tuple[str, Callable[[], Any]]]
 
 
-def read_vectors(path: str | Path, wanted: Container[str]) -> dict[str, np.ndarray]:
+def read_vectors(path: PathLike, wanted: Container[str]) -> dict[str, np.ndarray]:
     """A name that ends in .bin is word2vec's binary form, .npz is NumPy's, and any other text."""
-    path = Path(path)
+    path = as_path(path)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix == ".zip":
         raise ValueError(f"{path} is an archive; unpack it, and name one file of vectors")
@@ -37,7 +40,7 @@ def select(entries: Entries, wanted: Container[str], source: str) -> dict[str, n
     exact: dict[str, np.ndarray] = {}
     folded: dict[str, np.ndarray] = {}
     for word, fetch in entries:
-        for found, name in ((exact, word), (folded, unicodedata.normalize("NFKC", word).lower())):
+        for found, name in ((exact, word), (folded, fold(word))):
             if name in wanted and not (name in exact or name in found):
                 if (vector := fetch()) is None:
                     break
@@ -64,7 +67,7 @@ def _text(path: Path) -> Iterator:
     lines = ((number, line) for number, line in numbered if not line.isspace())
     opening = list(itertools.islice(lines, _SAMPLE))
     sizes = [
-        len(list(itertools.takewhile(_NUMBER.fullmatch, line.split()[:0:-1])))
+        len(list(itertools.takewhile(_NUMBER.fullmatch, _cells(line)[:0:-1])))
         for _, line in opening
     ]
     if not (size := max(statistics.multimode(sizes), default=0)):
@@ -74,7 +77,7 @@ def _text(path: Path) -> Iterator:
         )
 
     def parse(number: int, line: str) -> np.ndarray | None:
-        cells = line.split()[1:]
+        cells = _cells(line)[1:]
         try:
             if len(cells) > size and not _NUMBER.fullmatch(cells[0]):
                 return None  # A phrase that starts with the word.
@@ -84,12 +87,12 @@ def _text(path: Path) -> Iterator:
 
     def is_title(entry: tuple[int, str]) -> bool:
         """A row with one bad number is not."""
-        cells = entry[1].split()
+        cells = _cells(entry[1])
         is_sizes = len(cells) == 2 and all(map(str.isdecimal, cells))
         return is_sizes or sum(map(bool, map(_NUMBER.fullmatch, cells[1:]))) < max(size - 1, 1)
 
     for number, line in itertools.chain(itertools.dropwhile(is_title, opening), lines):
-        yield line.split(maxsplit=1)[0], partial(parse, number, line)
+        yield _CELL.search(line)[0], partial(parse, number, line)  # type: ignore[index]
 
 
 def _binary(path: Path) -> Iterator:

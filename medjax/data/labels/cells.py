@@ -2,8 +2,13 @@
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
+
+from medjax.data.labels.spelling import label_key, spellings
+from medjax.team import Team
+
+type Cell = str | tuple[str, ...]  # A blank string is no label, and () is none of several.
 
 _SEPARATORS = ("|", ";", ",", "，", "\n", "/", " ")
 _QUOTED = r"""\s*(?:'[^'\\]*'|"(?:[^"\\]|\\.)*"|-?[1-9]\d*|0)\s*"""
@@ -12,35 +17,56 @@ _MANY_CLASSES = 100
 
 
 def read_labels(
-    cells: list[Any],
+    cells: Sequence[Cell],
     separator: str | None = None,
     plural: bool = False,
     classes: Collection[str] | None = None,
+    team: Team = Team(),
 ) -> tuple[list[Any], str | None]:
     """Each row's label, list of labels or None, and the separator that split the cells, if any.
 
     Args:
-        cells: strings, or lists of them.
+        cells: strings, or tuples of them.
         separator: what the user says is between labels; "none" for nothing.
         plural: whether the column's name says that a row may have several labels.
         classes: the labels of the model that the file is for, if there is one yet.
+        team: the processes that hold the other cells, and must read theirs alike.
     """
-    cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
-    distinct = {cell for cell in cells if isinstance(cell, str) and cell}
-    if separator is None and all(map(_LIST.fullmatch, distinct)):  # As pandas writes lists.
-        lists = {cell: list(map(str, ast.literal_eval(cell))) for cell in distinct}
-        cells = [lists.get(cell, cell) if isinstance(cell, str) else cell for cell in cells]
-    elif separator is None:
-        separator = _known_separator(distinct, classes) if classes else _separator(distinct, plural)
+    own = dict.fromkeys(cells)
+    every = [
+        x if isinstance(x, str) else tuple(x) for part in team.gather_json([*own]) for x in part
+    ]
+    texts = {cell.strip() for cell in every if isinstance(cell, str)} - {""}
+    are_lists = separator is None and all(map(_LIST.fullmatch, texts))  # As pandas writes them.
+    if separator is None and not are_lists:
+        separator = _known_separator(texts, classes) if classes else _separator(texts, plural)
     separator = None if separator == "none" else separator
 
-    def read(cell: Any) -> Any:
-        if isinstance(cell, str) and not (cell and separator):
-            return cell or None
-        parts = cell.split(separator) if isinstance(cell, str) else cell
-        return [label for part in parts if (label := part.strip())]
+    def split(cell: Cell) -> list[str]:
+        parts: Iterable[Any] = cell
+        if isinstance(cell, str) and are_lists:
+            parts = ast.literal_eval(cell.strip() or "[]")
+        elif isinstance(cell, str):
+            parts = cell.split(separator) if separator else [cell]
+        return [label for part in parts if (label := str(part).strip())]
+
+    pieces = {cell: split(cell) for cell in every}
+    names = spellings({label for row in pieces.values() for label in row}, set(classes or ()))
+    is_multi = bool(separator or (are_lists and texts)) or any(isinstance(x, tuple) for x in every)
+
+    def read(cell: Cell) -> Any:
+        if isinstance(cell, str) and not cell.strip():
+            return None
+        labels = [names[label] for label in pieces[cell]]
+        return labels if is_multi else labels[0]
 
     return list(map(read, cells)), separator
+
+
+def as_classes(cells: Sequence[Cell], team: Team = Team()) -> Sequence[Cell]:
+    """Tuples that all hold one label, as one-hot columns give, are classes."""
+    is_one_each = all(len(cell) == 1 for cell in cells if isinstance(cell, tuple))
+    return ["".join(cell) for cell in cells] if all(team.gather_json(is_one_each)) else cells
 
 
 def _pieces(cells: Collection[str], separator: str) -> set[str]:
@@ -49,9 +75,10 @@ def _pieces(cells: Collection[str], separator: str) -> set[str]:
 
 def _known_separator(cells: set[str], classes: Collection[str]) -> str | None:
     """The one that turns the most unknown cells into the model's classes."""
-    known = set(classes)
+    known = set(map(label_key, classes))
+    unknown = [cell for cell in cells if label_key(cell) not in known]
     mended = {
-        separator: sum(_pieces([cell], separator) <= known for cell in cells - known)
+        separator: sum(set(map(label_key, _pieces([x], separator))) <= known for x in unknown)
         for separator in _SEPARATORS
     }
     best = max(mended, key=mended.__getitem__)

@@ -8,11 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from medjax.corpus import check_table_sizes
-from medjax.data.documents import is_missing
+from medjax.data.cells import is_missing
+from medjax.data.frames import column_names
 from medjax.metrics.classification import Comparison
 from medjax.team import Team
 
-Form = Literal["single", "lists", "matrix"]
+type Form = Literal["single", "lists", "matrix"]
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
@@ -30,7 +31,9 @@ class LabelCodec:
         team.agree("the width of their label matrices", width)
         form = "lists" if "lists" in team.gather_json(form) else form
         if form == "matrix":
-            classes = np.arange(width)
+            team.agree("the names of their label matrices", names := column_names(y))
+            classes = np.array(names) if names else np.arange(width)
+            rows = [classes[row].tolist() for row in rows]
         else:
             found = team.gather_json(list({label for row in rows for label in row or ()}))
             classes = _as_classes(set().union(*found))
@@ -88,7 +91,8 @@ class LabelCodec:
         if form == "matrix":
             if width != len(self.classes):
                 raise ValueError(f"y has {width} columns; the model has {len(self.classes)} labels")
-            rows = [self.classes[row].tolist() for row in rows]
+            columns = self._of_columns(column_names(y))
+            rows = [columns[row].tolist() for row in rows]
         given = {label for row in rows for label in row or ()}
         strangers = sorted(given - set(self.classes.tolist()), key=str)
         labelled = np.flatnonzero([row is not None for row in rows])
@@ -110,6 +114,15 @@ class LabelCodec:
         return Comparison(
             self.members(signs), self.choose(scores), rows, classes, self.form != "single"
         )
+
+    def _of_columns(self, names: list[str] | None) -> np.ndarray:
+        """The class of each column of a 0/1 matrix: by name, if the classes have names too."""
+        places = {str(label): place for place, label in enumerate(self.classes.tolist())}
+        if names and set(names) == places.keys():
+            return self.classes[[places[name] for name in names]]
+        if names and self.form == "matrix" and self.classes.dtype.kind == "U":
+            raise ValueError(f"y's columns, {names}, are not the model's labels, {list(places)}")
+        return self.classes
 
     def _indicate(self, rows: list[Any], strangers: Iterable[Any] = ()) -> np.ndarray:
         columns = {label: i for i, label in enumerate([*self.classes.tolist(), *strangers])}

@@ -10,10 +10,15 @@ _SHOWN = 12
 _MANY_CLASSES = 100
 
 
-def count_labels(labels: list[Any]) -> Counter[str]:
-    """The documents of each label. Labels that are nearly all different are refused."""
+def classes_in(labels: list[Any]) -> Counter[str]:
+    """The documents of each label."""
     rows = (set(row) if isinstance(row, list) else {row} for row in labels if row is not None)
-    sizes = Counter(label for row in rows for label in row)
+    return Counter(label for row in rows for label in row)
+
+
+def count_labels(labels: list[Any]) -> Counter[str]:
+    """`classes_in`, refusing labels that are nearly all different."""
+    sizes = classes_in(labels)
     if len(sizes) >= max(_MANY_CLASSES, 0.9 * sizes.total()):
         raise ValueError(
             f"{len(sizes):,} of {sizes.total():,} labels are different, such as "

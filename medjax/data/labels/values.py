@@ -8,14 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from medjax.data.documents import is_missing
+from medjax.data.cells import Number, is_missing
 from medjax.metrics.regression import Errors
 from medjax.team import Team
 
-_COMMA = re.compile(r"[-+]?\d+,(\d+)")
-_GROUPED = re.compile(
-    r"[-+]?\d{1,3}(?P<gap>[ ,.'])\d{3}(?:(?P=gap)\d{3})*(?P<point>(?!(?P=gap))[.,]\d+)?"
-)
+_MARKS = {"point": (".", ","), "comma": (",", ".")}  # of decimals, and of thousands
+_WRITTEN = {
+    name: re.compile(
+        rf"[-+]?(?:[1-9]\d{{0,2}}(?P<gap>[ '’{gap}])(?:\d{{2,3}}(?P=gap))*\d{{3}}|\d*)"
+        rf"(?:[{mark}]\d*)?(?:e[-+]?\d+)?"
+    )
+    for name, (mark, gap) in _MARKS.items()
+}
 UNKNOWN = {"", "na", "n/a", "nan", "null", "none"}
 
 
@@ -59,8 +63,11 @@ class ValueCodec:
         return self.compare(self.decode(targets * np.float64(self.spread)), scores)
 
 
-def read_values(y: Any) -> np.ndarray:
-    """Numbers, or text that holds them. What is missing becomes NaN."""
+def read_values(y: Any, decimal: str | None = None) -> np.ndarray:
+    """Numbers, or text that holds them. What is missing becomes NaN.
+
+    `decimal` is "point" or "comma"; by default, the text must show which it uses.
+    """
     if y is None:
         raise ValueError("this model requires y to be passed, but the target y is None")
     if hasattr(y, "__array__"):
@@ -70,34 +77,71 @@ def read_values(y: Any) -> np.ndarray:
         y = (y[:, 0] if y.shape[1:] == (1,) else y).tolist()
     if isinstance(y, str | bytes | Mapping | Set) or not isinstance(y, Iterable):
         raise TypeError("y must be a sequence of numbers")
-    cells = [_plain(cell) if isinstance(cell, str) else cell for cell in y]
-    texts = [cell for cell in cells if isinstance(cell, str)]
-    # 1,234 may be over a thousand; 1,5 in the same column shows that it is not.
-    fractions = [match[1] for text in texts if (match := _COMMA.fullmatch(text))]
-    decimal_comma = any(len(part) != 3 for part in fractions) and "." not in "".join(texts)
-    return np.array([_number(cell, decimal_comma) for cell in cells], np.float64)
+    cells = list(y)
+    decimal = decimal or decimal_mark(cells) or "point"
+    return np.array([_number(cell, decimal) for cell in cells], np.float64)
 
 
-def _plain(text: str) -> str:
-    """Without separators of thousands, where the number itself shows what they are."""
-    text = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
-    grouped = _GROUPED.fullmatch(text)
-    if grouped and (grouped["point"] or grouped["gap"] == " " or text.count(grouped["gap"]) > 1):
-        return text.replace(grouped["gap"], "")
-    return text
+def decimal_mark(cells: Iterable[Any], usual: str | None = None, team: Team = Team()) -> str | None:
+    """Whether these numbers have a decimal "point" or "comma"; None if it makes no difference.
+
+    1.200 may be over a thousand. 1.5 in the same column shows that it is not; failing that, the
+    `usual` mark decides, and without one it is an error.
+    """
+    examples: dict[str, str] = {}  # of what only one mark can read, and of what "both" can
+    for text in sorted(
+        {cell for cell in cells if _is_typed(cell) and ("." in cell or "," in cell)}
+    ):
+        readable = [name for name in _MARKS if _parse(text, name) is not None]
+        if readable:
+            examples.setdefault(readable[0] if len(readable) == 1 else "both", text)
+    examples = {name: text for part in team.gather_json(examples) for name, text in part.items()}
+    if examples.keys() >= _MARKS.keys():
+        raise ValueError(
+            f"{examples['point']!r} has a decimal point and {examples['comma']!r} a decimal "
+            "comma; write each plain number in one way"
+        )
+    if examples.keys() == {"both"} and not usual:
+        text = examples["both"]
+        raise ValueError(
+            f"{text!r} could be {_parse(text, 'point'):g} or {_parse(text, 'comma'):g}; give "
+            "--decimal=point or --decimal=comma, or write each as one plain number"
+        )
+    return next(iter(examples.keys() & _MARKS.keys()), usual)
 
 
-def _number(cell: Any, decimal_comma: bool) -> float:
-    is_text = isinstance(cell, str)
+def _is_typed(cell: Any) -> bool:
+    return isinstance(cell, str) and not isinstance(cell, Number)
+
+
+def _parse(text: str, decimal: str) -> float | None:
+    text = unicodedata.normalize("NFKC", text).strip().replace("−", "-").lower()
+    if text in UNKNOWN:
+        return np.nan
+    if not (written := _WRITTEN[decimal].fullmatch(text)):
+        return None
     try:
-        if cell.lower() in UNKNOWN if is_text else is_missing(cell):
-            return np.nan
-        value = float(cell.replace(",", ".") if is_text and decimal_comma else cell)
+        return float(text.replace(written["gap"] or " ", "").replace(_MARKS[decimal][0], "."))
+    except ValueError:
+        return None
+
+
+def _number(cell: Any, decimal: str) -> float:
+    try:
+        value = (
+            _parse(cell, decimal)
+            if _is_typed(cell)
+            else np.nan
+            if is_missing(cell)
+            else float(cell)
+        )
     except TypeError, ValueError:
+        value = None
+    if value is None:
         raise ValueError(
             f"the label {cell!r:.40} is not one plain number, which a regression needs; "
-            "write it without units or separators of thousands, or use a classifier"
-        ) from None
-    if not abs(value) < 1e100:
+            "write it without units, or use a classifier"
+        )
+    if abs(value) >= 1e100:
         raise ValueError(f"the label {cell!r:.40} is infinite or too large")
     return value

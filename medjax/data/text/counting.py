@@ -11,10 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from medjax.data.dataset import WordCounts
-from medjax.data.text import stop_words
-from medjax.data.text.tokenizer import Tokenizer, pieces
+from medjax.data.text.tokenizer import Tokenizer
 from medjax.team import Team
 
+_TURKISH_SHARE = 0.015  # of the characters are ı; in Turkish it is about 0.04
 _PHRASE_MIN_COUNT = 5
 _PHRASE_MIN_LIFT = 4  # times as often as chance
 
@@ -54,21 +54,27 @@ class Stream(NamedTuple):
 def count_texts(
     texts: list[str], tokenizer: Tokenizer, known: Container[str] | None = None, team: Team = Team()
 ) -> tuple[WordCounts, Tokenizer]:
-    """Also return the tokeniser, with its stop words chosen if they were open.
+    """Also return the tokeniser, with the choices made that were open until it had seen the text.
 
     Phrases and characters are found afresh in training; afterwards they are the `known` ones.
     """
+    is_open = tokenizer.turkish is None
+    if is_open:
+        n_dotless, size = team.sum([sum(text.count("ı") for text in texts), sum(map(len, texts))])
+        tokenizer = dataclasses.replace(tokenizer, turkish=bool(n_dotless > _TURKISH_SHARE * size))
     stream = Stream.of(map(tokenizer.split, texts))
-    if tokenizer.stop_words is None:
+
+    def frequencies() -> Counter[str]:
         totals = np.bincount(stream.tokens, minlength=len(stream.words)).tolist()
-        shares = team.gather_json(dict(zip(stream.words, totals, strict=True)))
-        chosen = stop_words.for_corpus(sum(map(Counter, shares[1:]), Counter(shares[0])))
-        tokenizer = dataclasses.replace(tokenizer, stop_words=chosen)
+        first, *others = team.gather_json(dict(zip(stream.words, totals, strict=True)))
+        return sum(map(Counter, others), Counter(first))
+
+    tokenizer = tokenizer.with_stop_words(frequencies) if is_open else tokenizer
     kept = np.fromiter(map(tokenizer.keeps, stream.words), bool, len(stream.words))
     found = [stream.counts(kept)]
     if tokenizer.phrases:
         found.append(_count_phrases(stream, kept, known))
-    if tokenizer.characters and (parts := Stream.of(map(pieces, texts))).words:
+    if tokenizer.characters and (parts := Stream.of(map(tokenizer.pieces, texts))).words:
         found.append(parts.counts(np.array([not known or part in known for part in parts.words])))
     if len(found) == 1:
         return found[0], tokenizer

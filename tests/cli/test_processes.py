@@ -57,6 +57,7 @@ def log(rank):
     return Path(f"log{rank}").read_text()
 
 
+@pytest.mark.slow
 def test_each_reads_its_own_file_and_one_writes_the_model(start):
     assert [process.wait(90) for process in start("--data=part*.jsonl")] == [0, 0], log(0)
     assert ["part0" in log(0), "part1" in log(0), "part0" in log(1)] == [False, True, True]
@@ -69,6 +70,7 @@ def test_each_reads_its_own_file_and_one_writes_the_model(start):
     assert model.word_topic_counts_.sum() == model.settings_.samples * damped.sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", [0, 1])
 def test_after_a_kill_the_other_stops_and_any_number_resume(start, run, victim):
     flags = ["--data=all.jsonl", "--model=lda", "--n_iter=400", "--samples=2"]

@@ -135,6 +135,7 @@ def test_help(run):
     assert "--n_topics" in run("train", "--help")[1]
 
 
+@pytest.mark.slow
 def test_the_demo_runs_as_a_program_and_caches_its_compilations(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR", raising=False)

@@ -24,7 +24,7 @@ def counted(text, **rules):
         ("The Cat's 2 X-rays, in 1984!", ["cat", "rays"]),
         ("It isn't good; it DOESN’T work", ["not", "good", "not", "work"]),
         ('Good<br />film &amp; <a href="x">cast</a> &lt;IBM>', ["good", "film", "cast", "ibm"]),
-        ("fine \u2714\ufe0f day", ["fine", "day"]),
+        ("fine \u2714\ufe0f day", ["fine", "\u2714", "day"]),
         ("cost <budget and time> plan", ["cost", "budget", "time", "plan"]),
         ("Cafe\u0301 CAFÉ ｃａｆé", ["café"] * 3),
         ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),

@@ -6,15 +6,14 @@ import io
 import json
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 from scipy import sparse
 
-from medjax.data.dataset import ReadOptions
 from medjax.data.files import decoding, read_dataset
 from medjax.data.labels.cells import read_labels
 from medjax.data.labels.summary import count_labels
+from tests.data.saving import delimited, workbook
 
 ROWS = [
     ["a1", 'Le café était très bon; "déjà vu", naïve', "NA"],
@@ -24,22 +23,6 @@ ROWS = [
     ["a5", "the same label as the first row has", "NA"],
 ]
 HEADER = ["id", "text", "label"]
-
-
-def delimited(rows, **dialect):
-    out = io.StringIO()
-    csv.writer(out, **dialect).writerows(rows)
-    return out.getvalue()
-
-
-def workbook(**sheets):
-    book, out = openpyxl.Workbook(), io.BytesIO()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(out)
-    return out.getvalue()
 
 
 CSV = delimited([HEADER, *ROWS])
@@ -62,6 +45,15 @@ SAME = {
     "empty_rows.csv": delimited([HEADER, [], *ROWS[:2], ["", " ", ""], *ROWS[2:], []]),
     "trailing.csv": delimited([[*row, ""] for row in (HEADER, *ROWS)]),
     "joined.csv": delimited([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
+    "hint.csv": "sep=;\n" + delimited([HEADER, *ROWS], delimiter=";"),
+    "odd_hint.csv": '"sep=^"\n' + delimited([HEADER, *ROWS], delimiter="^"),
+    "apostrophes.csv": delimited([HEADER, *ROWS], quotechar="'"),
+    "all_apostrophes.csv": delimited([HEADER, *ROWS], quotechar="'", quoting=csv.QUOTE_ALL),
+    "spark.csv": delimited([HEADER, *ROWS], doublequote=False, escapechar="\\"),
+    "no_ending": delimited([HEADER, *ROWS], delimiter="\t"),
+    "commas.txt": CSV,
+    "objects.txt": JSONL,
+    "wide.csv": CSV.encode("utf-16-le"),
     "pandas.csv": FRAME.to_csv(),
     "book.xlsx": workbook(notes=[["Read me"]], data=[["Survey"], [], HEADER, *ROWS]),
     "table.parquet": FRAME.to_parquet(),
@@ -69,17 +61,6 @@ SAME = {
     "windows.jsonl": JSONL.replace("\n", "\r\n\r\n").replace('"text"', '"Text "').encode("cp1252"),
     "array.json": json.dumps(OBJECTS, indent=2),
 }
-
-
-@pytest.fixture
-def read(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def read(name, content, need_labels=True, **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_dataset(name, ReadOptions(**options), need_labels)
-
-    return read
 
 
 @pytest.mark.parametrize("name", SAME)

@@ -1,0 +1,28 @@
+"""Named columns of cells, whatever format they came from."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+_UNNAMED = re.compile(r"column \d+")
+
+
+class Table(NamedTuple):
+    names: list[str]
+    columns: list[list[Any]]
+    lines: Sequence[int]  # where each row starts in the file
+    rows: Sequence[int]  # each row's number under the header, counting the empty ones
+    source: tuple[str, ...] = ()
+    separator: str | None = None  # in delimited text, where a cell can spill into the next
+
+    @property
+    def has_header(self) -> bool:
+        return not all(map(self.is_unnamed, range(len(self.names))))
+
+    def is_unnamed(self, column: int) -> bool:
+        return bool(_UNNAMED.fullmatch(self.names[column]))
+
+
+def unnamed(column: int) -> str:
+    """What stands for the name of a column that has none."""
+    return f"column {column + 1}"
