@@ -28,9 +28,9 @@ def stored[Result](compute: Callable[[], Result]) -> Result:
     """Call `compute`, keeping its arithmetic out of the kernels before and after it.
 
     XLA fuses cheap arithmetic into whatever reads its result. Inside a gather it then runs
-    unvectorised, once for every element read. A conditional that is always taken stops that in
-    every supported JAX, which `lax.optimization_barrier` alone does not. An accelerator would have
-    to ask the host about the condition, and so goes without.
+    unvectorised, once for every element read. A conditional that is always taken stops that,
+    which `lax.optimization_barrier` alone does not. An accelerator would have to ask the host about
+    the condition, and so goes without.
     """
     traced = jax.jit(compute)
     shapes = traced.eval_shape()

@@ -75,7 +75,9 @@ def test_a_cell_of_several_lines_is_one_row(read):
     ],
 )
 def test_a_short_first_row_with_no_header_is_kept(read, first, rest):
-    data = read("a.csv", delimited([first, *rest]), False)
+    with warnings.catch_warnings(record=True, action="always") as said:
+        data = read("a.csv", delimited([first, *rest]), False)
+    assert ["too few cells" in str(x.message) for x in said] == [True] * (len(first) == 1)
     assert data.documents[1:] == ANSWERS
     assert data.documents[0] in first
 

@@ -89,6 +89,14 @@ def test_numbers_that_are_stored_as_numbers_are_not_in_doubt(read):
         assert read_dataset(name, numeric=True).labels == [1.234, 950]
 
 
+def test_a_row_of_totals_is_no_document(read):
+    read("a.csv", "text,label\na,1.5\nb,2\nTotal,3.5\n")
+    with pytest.warns(UserWarning, match="the total of the others"):
+        assert read_dataset("a.csv", numeric=True)[:2] == (["a", "b"], [1.5, 2])
+    read("a.csv", "text,label\na,1.5\nb,2\nTotal,1\n")
+    assert read_dataset("a.csv", numeric=True).labels == [1.5, 2, 1]
+
+
 def test_the_flag_reaches_covariates(read):
     content = delimited([["text", "pay"], *(["a", f"{i}.200"] for i in range(1, 20)), ["a", ""]])
     data = read("a.csv", content, False, covariate_columns=["pay"], decimal="comma")

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import re
+import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
@@ -23,6 +25,8 @@ from medjax.paths import PathLike, as_path
 from medjax.team import Team
 
 type _Part = tuple[Path, Table | Dataset]
+
+_TOTAL = re.compile(r"((grand )?totals?|sum)?:?", re.IGNORECASE)
 
 
 def read_dataset(
@@ -185,4 +189,9 @@ def _with_numbers(data: Dataset, options: ReadOptions, trained: Layout, team: Te
     decimal = options.decimal or decimal_mark(data.labels, trained.decimal, team)
     values = read_values(data.labels, decimal)
     labels = [None if np.isnan(value) else value for value in values.tolist()]
-    return data._replace(labels=labels, layout=data.layout._replace(decimal=decimal))
+    data = data._replace(labels=labels, layout=data.layout._replace(decimal=decimal))
+    is_total = len(labels) > 2 and data.texts and _TOTAL.fullmatch(data.texts[-1].strip())
+    if is_total and np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-3):
+        warnings.warn("the last row is left out, as the total of the others", stacklevel=3)
+        return data.subset(range(len(labels) - 1))
+    return data

@@ -57,9 +57,8 @@ def dialect_of(opening: str, separator: str | None, hints: Hints) -> Dialect:
     """From the first lines of a file, of which the last may be inside a quoted cell."""
     lines, declared = _lines(opening)
     usual = Dialect(_separator(lines, separator or declared, hints))
-    *_, last = _parse(lines, usual)
     try:
-        return _read_as_quoted(opening, lines[: last.line - 1], usual)[0]
+        return _read_as_quoted(opening, lines, usual, is_cut=True)[0]
     except ValueError:
         return usual  # Reading the rows will name the line.
 
@@ -103,41 +102,48 @@ def _lines(text: str) -> tuple[list[str], str | None]:
     return (["", *lines[1:]], declared[1]) if declared else (lines, None)
 
 
-def _read_as_quoted(text: str, lines: list[str], usual: Dialect) -> tuple[Dialect, list[Record]]:
+def _read_as_quoted(
+    text: str, lines: list[str], usual: Dialect, is_cut: bool = False
+) -> tuple[Dialect, list[Record]]:
     """By the usual rules for quotes, unless others make the rows more even or explain the cells."""
-
-    def opens_a_cell(quote: str) -> bool:
-        before = ("\n", usual.separator, f"{usual.separator} ")
-        return text.startswith(quote) or any(start + quote in text for start in before)
-
+    starts = ("\n", usual.separator, f"{usual.separator} ")
+    n_opened = {x: text.startswith(x) + sum(text.count(at + x) for at in starts) for x in "\"'"}
     others = [
         Dialect(usual.separator, quote, escape)
-        for quote in "\"'"
+        for quote in n_opened
         for escape in (None, "\\")
-        if (quote, escape) != usual[1:] and opens_a_cell(quote)
-        if not escape or escape + quote in text
+        if (quote, escape) != usual[1:]
+        and n_opened[quote]
+        and (not escape or escape + quote in text)
     ]
     readings, errors = {}, []
     for dialect in (usual, *others):
         try:
-            readings[dialect] = _records(lines, dialect)
+            readings[dialect] = _records(_whole_rows(lines, dialect) if is_cut else lines, dialect)
         except ValueError as error:
             errors.append(error)
-    if not others and readings:
-        return usual, readings[usual]
     misfits = {dialect: _misfits(records) for dialect, records in readings.items()}
     if usual not in readings:
         # A reading that merely survives must not hide a quote that was left open.
-        sound = [x for x in readings if misfits[x] <= 1 and (x.escape or not opens_a_cell('"'))]
-        if not sound:
-            raise errors[0]
-        best = min(sound, key=misfits.__getitem__)
-    else:
-        best = min(readings, key=misfits.__getitem__)
-        if best == usual and not opens_a_cell('"'):
-            alike = [x for x in readings if len(readings[x]) == len(readings[usual])]
-            best = [x for x in alike if misfits[x] == misfits[usual]][-1]
+        misfits = {x: n for x, n in misfits.items() if n <= 1 and (x.escape or not n_opened['"'])}
+    if not misfits:
+        raise errors[0]
+    best = min(misfits, key=misfits.__getitem__)
+    if best == usual and not n_opened['"']:
+        # Two stray apostrophes can join rows, so they are quotes only if they join none or abound.
+        best = [
+            dialect
+            for dialect, records in readings.items()
+            if misfits[dialect] == misfits[usual]
+            and (len(records) == len(readings[usual]) or n_opened["'"] > 1 + len(records) / 2)
+        ][-1]
     return best, readings[best]
+
+
+def _whole_rows(lines: list[str], dialect: Dialect) -> list[str]:
+    """Without the last row, unless that is most of the lines, as after a stray quote."""
+    last = max((record.line for record in _parse(lines, dialect)), default=0)
+    return lines[: last - 1] if 2 * last > len(lines) else lines
 
 
 def _records(lines: list[str], dialect: Dialect) -> list[Record]:

@@ -70,6 +70,8 @@ def to_table(records: list[Record], hints: Hints, separator: str | None = None) 
         more = f" of {len(title)} rows" * (len(title) > 1)
         _warn(hints, title[0], f"is left out, as a title{more}; if it is not one, give --header")
     rows = [record for record in records[start:] if record is not header]
+    if not (header or hints.line) and rows[1:] and len(rows[0].cells) < len(rows[-1].cells):
+        _warn(hints, rows[0], "has too few cells, and is read as a document; if a title, delete it")
     source = [f"header on line {header.line}" if header else "no header"]
     if header and n_filled(header.cells) > 1:  # In one column, it may be an answer.
         n_rows, rows = len(rows), [record for record in rows if record.cells != header.cells]
