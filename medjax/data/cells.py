@@ -3,6 +3,7 @@
 import datetime
 import re
 import unicodedata
+from decimal import Decimal
 from typing import Any
 
 ABSENT = sentinel("ABSENT")  # the cell of a JSON object that lacks the field
@@ -36,7 +37,7 @@ def cell_text(value: Any) -> str:
         return value.decode()
     if isinstance(value, datetime.date):
         return value.isoformat()
-    return Number(value) if isinstance(value, float) else str(value)
+    return Number(value) if isinstance(value, float | Decimal) else str(value)
 
 
 def fold_cell(value: Any) -> str:

@@ -52,7 +52,11 @@ class Limits(NamedTuple):
         kept = np.flatnonzero((frequencies >= least) & (frequencies <= most))
         if n_tokens and not kept.size:
             raise ValueError(f"no word is in {least} to {most:g} documents; relax min_df or max_df")
-        return np.sort(kept[np.argsort(-frequencies[kept], kind="stable")[: self.max_words]])
+        return self.commonest(kept, frequencies)
+
+    def commonest(self, places: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+        """At most `max_words` of these places, in order."""
+        return np.sort(places[np.argsort(-frequencies[places], kind="stable")[: self.max_words]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +88,8 @@ class Vocabulary:
             counts, words = frames.counts_of(x) if form == "frame" else (as_counts(documents), None)
             team.agree("the columns of their count matrices", words or counts.shape[1])
             frequencies = team.sum(_doc_frequencies(counts))
-            seen = frequencies > 0
-            seen[np.argsort(-frequencies, kind="stable")[limits.max_words or len(seen) :]] = False
+            seen = np.zeros(len(frequencies), bool)
+            seen[limits.commonest(np.flatnonzero(frequencies), frequencies)] = True
             vocabulary = cls(words, seen, None)
             return vocabulary, vocabulary._count_matrix(counts).counts
         if form == "texts":

@@ -19,7 +19,8 @@ def _from_1(header: dict[str, Any], arrays: dict[str, Any]) -> None:
 def _from_2(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     """It split words by earlier rules, and did not remember its training file's columns."""
     if "run" in header:
-        header["run"]["tokenizer_edition"] = 1
+        # Runs that had no `doc_start` began without one.
+        header["run"] = {"doc_start": 0.0} | header["run"] | {"tokenizer_edition": 1}
     else:
         header["layout"], header["vocabulary"]["unseen"] = None, []
         if rules := header["vocabulary"]["tokenizer"]:

@@ -208,6 +208,13 @@ def test_a_model_reads_the_columns_that_it_was_trained_on(read):
         assert again(["id", "Text", "Owner"], trained).documents == ["text!"]
 
 
+def test_a_place_that_was_only_worked_out_is_not_forced_on_another_file(read):
+    trained = read("a.csv", delimited(ROWS)).layout
+    assert read_dataset("a.csv", trained=trained).labels == LABELS
+    read("b.csv", delimited(enumerate(TEXTS, 1)), False)
+    assert read_dataset("b.csv", trained=trained).documents == TEXTS
+
+
 def test_words_of_vectors_may_hold_other_spaces(tmp_path):
     lines = [
         "\xa0 9 9",

@@ -88,6 +88,13 @@ def test_a_later_row_of_known_names_takes_no_rows_with_it(read, odd):
     assert read("a.csv", delimited(rows)).documents == [text for text, _ in rows]
 
 
+def test_a_label_or_a_line_of_prose_that_is_a_name_makes_no_header(read):
+    rows = [[ANSWERS[0], "question"], [ANSWERS[1], "praise"]]
+    assert read("a.csv", delimited(rows), False).documents == ANSWERS[:2]
+    lines = [*ANSWERS[:3], "Subject:\tparking", *ANSWERS[3:]]
+    assert read("a.txt", "\n".join(lines), False).documents == lines
+
+
 def test_one_column_beside_pandas_index(read):
     for name in ("text", "Avis du jour"):
         content = delimited([["", name], *enumerate(ANSWERS)])

@@ -35,6 +35,8 @@ def choose(table: Table, options: ReadOptions, trained: Layout, need_labels: boo
     """By the options; else as in a model's training file; else by names; else by what they hold."""
     covariates = [_named(table, x, "--covariate_columns") for x in options.covariate_columns or ()]
     texts = [_named(table, name, "--text_column") for name in options.text_column or ()]
+    if trained.n_columns and not trained.text_was_named:  # A place alone says little of a column.
+        texts = texts or [_find_text(table, taken=set(covariates))]
     texts = texts or _as_trained(table, trained.text_columns, trained)
     labels = _given_labels(table, options.label_column)
     labels = labels or _as_trained(table, trained.label_columns, trained, taken=texts)
@@ -139,7 +141,7 @@ def _stand_in_text(table: Table, taken: set[int], trained: Layout) -> int:
         column = found[0]
     else:
         column = _find_text(table, taken)
-    if wanted and len(table.names) > 1:
+    if wanted and (trained.text_was_named or len(table.names) > 1):
         message = f"the model was trained on {wanted}; {table.names[column]!r} is read in its place"
         warnings.warn(message, stacklevel=2)
     return column

@@ -77,7 +77,7 @@ def is_table(text: str, separator: str | None, hints: Hints) -> bool:
     for separator, head in heads.items():
         header = headers.named_header(head, hints)
         # A line of prose may open with "Comment," but the lines under it are not all as wide.
-        if header and (separator == "\t" or _evenness(head[head.index(header) :]) == 1):
+        if header and _evenness(head[head.index(header) :]) >= (0.5 if separator == "\t" else 1):
             return True
     rows = [line.split("\t") for line in lines[:-1] if line.strip()]
     if len(rows) < 2 or len(set(map(len, rows))) > 1 or len(rows[0]) == 1:

@@ -18,7 +18,7 @@ from medjax.data.labels.spelling import label_key
 from medjax.data.labels.values import UNKNOWN
 
 HEAD = 200  # rows that decide the layout
-_DEEPEST_HEADER, _LONGEST_TITLE = 30, 5  # rows
+_DEEPEST_HEADER, _LONGEST_TITLE, _FEW_ROWS = 30, 5, 20  # rows
 _LONGEST_NAME, _MOST_NAME_WORDS = 40, 4
 _UNUSUAL = 0.05  # of the rows
 _DIGITS = re.compile(r"[-+]?\d[\d.,]*")
@@ -94,10 +94,13 @@ def named_header(records: list[Record], hints: Hints) -> Record | None:
             is_given = any(fold_name(cell) in hints.given for cell in record.cells)
             is_sure = n_known > 1 or is_given
             is_on_top = most_above < width
-            if is_sure and is_on_top and n_known == width:
+            if is_on_top and (is_given or n_known == width):
                 return record
             below = records[index + 1 : index + 10 * HEAD]
-            is_plausible = is_sure or (is_on_top and not _shares_a_form(record, below[:HEAD]))
+            # Among a few rows, a label such as "question" need not recur.
+            is_telling = _could_be_names(record) or len(below) >= _FEW_ROWS
+            is_unlike = is_telling and not _shares_a_form(record, below[:HEAD])
+            is_plausible = is_sure or (is_on_top and is_unlike)
             if is_plausible and not _recurs(record, below):
                 return record
         most_above = max(most_above, width)
