@@ -121,6 +121,8 @@ def _datasets(
 
 
 def _stacked(tables: list[Table]) -> Table:
+    if len(tables) == 1:
+        return tables[0]
     cells = [list(chain(*each)) for each in zip(*(x.columns for x in tables), strict=True)]
     return tables[0]._replace(columns=cells, lines=list(chain(*(x.lines for x in tables))))
 
