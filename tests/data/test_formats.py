@@ -29,6 +29,17 @@ def test_a_hidden_sheet_is_read_only_by_name(read, state):
     assert read("a.xlsx", content, sheet="Old").documents == ["stale"]
 
 
+def test_a_hidden_column_is_read_only_by_name_and_hidden_rows_are_told_of(read):
+    def hide(book):
+        book["data"].column_dimensions["A"].hidden = book["data"].row_dimensions[3].hidden = True
+
+    rows = [["label", "text", "category"], *(["stale", *row] for row in ROWS)]
+    content = workbook(hide, data=rows)
+    with pytest.warns(UserWarning, match="1 rows that are hidden"):
+        found = [read("a.xlsx", content, label_column=name).labels for name in (None, "label")]
+    assert found == [LABELS, ["stale"] * 4]
+
+
 def test_a_merged_label_goes_with_each_of_its_rows(read):
     def merge(book):
         for cells in ("A1:B1", "B3:B4", "B5:B9"):

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -89,6 +89,11 @@ def _places(table: Table, name: str) -> list[int]:
     return exact or [i for i, each in enumerate(table.names) if fold_name(each) == fold_name(name)]
 
 
+def _free(table: Table, taken: Container[int]) -> list[int]:
+    """The columns that may still be chosen unasked."""
+    return [i for i in range(len(table.names)) if i not in taken and i not in table.hidden]
+
+
 def _named(table: Table, given: str, flag: str) -> int:
     found = _places(table, given)
     if len(found) == 1:
@@ -106,7 +111,7 @@ def _given_labels(table: Table, given: str | Sequence[str] | None) -> list[int]:
 
 
 def _as_trained(
-    table: Table, names: Sequence[str], trained: Layout, taken: Sequence[int] = ()
+    table: Table, names: Sequence[str], trained: Layout, taken: Container[int] = ()
 ) -> list[int]:
     """The places of these columns of the training file, if this table has them all."""
     if trained.n_columns not in (None, len(table.names)):
@@ -117,11 +122,11 @@ def _as_trained(
 
 
 def _by_name(
-    table: Table, groups: tuple[set[str], ...], flag: str | None = None, taken: Sequence[int] = ()
+    table: Table, groups: tuple[set[str], ...], flag: str | None = None, taken: Container[int] = ()
 ) -> list[int]:
     """The one column with such a name, or none. Given a `flag`, several are an error."""
     for group in groups:
-        found = [i for i, x in enumerate(table.names) if fold_name(x) in group and i not in taken]
+        found = [i for i in _free(table, taken) if fold_name(table.names[i]) in group]
         if len(found) > 1 and flag:
             raise _ask(table, f"{len(found)} columns could be meant", flag)
         if found:
@@ -133,7 +138,7 @@ def _stand_in_text(table: Table, taken: set[int], trained: Layout) -> int:
     """The text of a table that lacks the columns which a model was trained on, if there is one."""
     wanted = " + ".join(map(repr, trained.text_columns))
     if trained.text_was_named:
-        rest = [i for i in range(len(table.names)) if i not in taken]
+        rest = _free(table, taken)
         found = _by_name(table, TEXT_NAMES[:1]) or rest
         in_part = trained.n_columns is None and any(_places(table, x) for x in trained.text_columns)
         if in_part or len(found) != 1:
@@ -149,12 +154,11 @@ def _stand_in_text(table: Table, taken: set[int], trained: Layout) -> int:
 
 def _find_text(table: Table, taken: set[int]) -> int:
     """By name, or else the one column that is far longer than the rest."""
-    if named := _by_name(table, TEXT_NAMES, "--text_column", list(taken)):
+    if named := _by_name(table, TEXT_NAMES, "--text_column", taken):
         return named[0]
     lengths = {
-        i: fmean(len(cell) if _could_be_prose(cell) else 0 for cell in _sample(column))
-        for i, column in enumerate(table.columns)
-        if i not in taken
+        i: fmean(len(cell) if _could_be_prose(cell) else 0 for cell in _sample(table.columns[i]))
+        for i in _free(table, taken)
     }
     ranked = sorted(lengths, key=lengths.__getitem__, reverse=True)
     ranked = ranked[:1] + [i for i in ranked[1:] if i < ranked[0] or not _could_be_spill(table, i)]
@@ -165,7 +169,7 @@ def _find_text(table: Table, taken: set[int]) -> int:
 
 def _find_labels(table: Table, taken: set[int]) -> list[int]:
     """The only other column whose values repeat; or several, if each holds 0 and 1."""
-    others = [i for i in range(len(table.names)) if i not in taken]
+    others = _free(table, taken)
     distinct = {i: set(map(cell_text, table.columns[i])) for i in others}
     found = [i for i in others if 1 < len(distinct[i]) < len(table.lines)]
     found = [i for i in found if not all(map(_TIME.fullmatch, distinct[i] - {""}))]

@@ -14,6 +14,7 @@ class Table(NamedTuple):
     rows: Sequence[int]  # each row's number under the header, counting the empty ones
     source: tuple[str, ...] = ()
     separator: str | None = None  # in delimited text, where a cell can spill into the next
+    hidden: frozenset[int] = frozenset()  # a sheet's columns, which are read only by name
 
     @property
     def has_header(self) -> bool:

@@ -1,19 +1,15 @@
 """Read the sheet of a workbook that a person sees, with its merged cells."""
 
 import io
-import zipfile
-from collections.abc import Iterator
-from xml.etree import ElementTree
+import warnings
 
 import python_calamine
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from medjax.data.cells import cell_text, fold_name
-from medjax.data.files import headers
+from medjax.data.files import headers, sheet_xml
 from medjax.data.files.headers import Hints, Record
 from medjax.data.files.tables import Table
-
-_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def read_workbook(content: bytes, sheet: str | None, hints: Hints) -> Table:
@@ -29,7 +25,12 @@ def read_workbook(content: bytes, sheet: str | None, hints: Hints) -> Table:
     if len(filled) != 1:
         raise ValueError(f"no one sheet is clearly meant; give --sheet one of {book.sheet_names}")
     table = headers.to_table(sheets[filled[0]], hints)
-    return table._replace(source=(f"sheet {filled[0]!r}", *table.source))
+    hidden_rows, hidden_columns = sheet_xml.hidden_in_xlsx(content, filled[0])
+    if n_hidden := len(hidden_rows.intersection(table.lines)):  # A filter is easy to forget.
+        message = f"{hints.file}: {n_hidden:,} rows that are hidden or filtered out are read too"
+        warnings.warn(message, stacklevel=2)
+    hidden = frozenset(column - 1 for column in hidden_columns)
+    return table._replace(hidden=hidden, source=(f"sheet {filled[0]!r}", *table.source))
 
 
 def _candidates(book: CalamineWorkbook, sheet: str | None) -> list[str]:
@@ -49,17 +50,14 @@ def _has_known_header(records: list[Record], hints: Hints) -> bool:
 
 
 def _records(book: CalamineWorkbook, name: str, content: bytes) -> list[Record]:
-    is_ods = (
-        zipfile.is_zipfile(file := io.BytesIO(content))
-        and zipfile.Path(file, "content.xml").exists()
-    )
+    is_ods = sheet_xml.is_ods(content)
     sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
     grid = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     records = [
         Record(row, row, cells) for row, cells in enumerate(grid, 1) if headers.n_filled(cells)
     ]
     if is_ods:
-        merged = list(_merged_in_ods(content, name))
+        merged = list(sheet_xml.merged_in_ods(content, name))
     else:
         merged = [(top, bottom, left) for (top, left), (bottom, _) in sheet.merged_cell_ranges]
     # A file holds a merged cell's value in its first row alone, but it is seen beside them all.
@@ -68,19 +66,3 @@ def _records(book: CalamineWorkbook, name: str, content: bytes) -> list[Record]:
             if left < len(cells):
                 cells[left] = grid[top][left]
     return records
-
-
-def _merged_in_ods(content: bytes, name: str) -> Iterator[tuple[int, int, int]]:
-    """Each merged cell's first and last row and first column, which calamine does not give."""
-    document = zipfile.ZipFile(io.BytesIO(content)).read("content.xml")
-    if b"number-rows-spanned" not in document:
-        return
-    tables = ElementTree.fromstring(document).iter(f"{_ODS}table")
-    top = 0
-    for row in next(x for x in tables if x.get(f"{_ODS}name") == name).iter(f"{_ODS}table-row"):
-        left = 0
-        for cell in row:
-            if (height := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
-                yield top, top + height - 1, left
-            left += int(cell.get(f"{_ODS}number-columns-repeated", 1))
-        top += int(row.get(f"{_ODS}number-rows-repeated", 1))
