@@ -8,6 +8,7 @@ from medjax.cli import main as cli
 from tests import synthetic
 
 jax.config.update("jax_num_cpu_devices", 4)
+jax.config.update("jax_disable_most_optimizations", True)
 
 
 def pytest_addoption(parser):
@@ -32,14 +33,15 @@ def room_for_programs(request):
         jax.clear_caches()
 
 
-@pytest.fixture(scope="module")
-def quick_compiling():
-    """For modules that compile far more than they compute. It may change rounding."""
-    jax.clear_caches()
-    jax.config.update("jax_optimization_level", "O1")
-    yield
-    jax.config.update("jax_optimization_level", "UNKNOWN")
-    jax.clear_caches()
+@pytest.fixture(autouse=True)
+def compiler_effort(request, monkeypatch):
+    """Most tests compile far more than they compute. Those of exact results are `optimised`."""
+    name = "jax_disable_most_optimizations"
+    is_quick = not any(map(request.node.get_closest_marker, ("optimised", "corpus")))
+    monkeypatch.setenv(name.upper(), str(is_quick))
+    if jax.config.values[name] != is_quick:
+        jax.config.update(name, is_quick)
+        jax.clear_caches()
 
 
 @pytest.fixture

@@ -15,7 +15,6 @@ from medjax.corpus import as_counts
 from medjax.metrics import coherence, proportions, topics
 from tests.synthetic import planted_corpus
 
-pytestmark = pytest.mark.usefixtures("quick_compiling")
 DATA = planted_corpus()
 
 

@@ -10,6 +10,7 @@ from scipy import optimize, special
 from medjax.duals import hinge
 from medjax.regularizers import max_margin
 
+pytestmark = pytest.mark.optimised
 ascend = jax.jit(hinge.ascend, static_argnames="shrink")
 N_DOCS, N_TASKS = 150, 3
 

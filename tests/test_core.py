@@ -16,6 +16,7 @@ from medjax.models import medlda
 from medjax.samplers import dense
 from tests import exact, synthetic
 
+pytestmark = pytest.mark.optimised
 N_TOPICS = 40
 HYPER = medlda.Hyper(alpha=0.1, beta=0.01, c=1.0, margin=4.0, epsilon=2 / N_TOPICS)
 FULL = medlda.Config(N_TOPICS, log_joint=True)

@@ -11,6 +11,7 @@ import pytest
 from medjax.estimators import MODELS
 from tests.synthetic import planted_corpus
 
+pytestmark = pytest.mark.optimised
 # Between them, these run every sum that a library might split among threads.
 NAMES = ["medlda_regressor", "gibbs_medlda", "slda", "ctm", "dmm", "online_lda", "sage", "medstc"]
 

@@ -11,7 +11,7 @@ from experiments import ablation, command
 from experiments.records import read_study
 from medjax.estimators import MODELS
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_compiling")]
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parent.parent
 
 

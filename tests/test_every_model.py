@@ -22,7 +22,6 @@ from medjax.report.summary import summarise
 from medjax.training import loop
 from tests.synthetic import planted_corpus
 
-pytestmark = pytest.mark.usefixtures("quick_compiling")
 DATA, FRESH = planted_corpus(), planted_corpus(seed=1)
 K = 8
 BUILT_IN = model_flags.names()

@@ -18,7 +18,7 @@ from experiments.records import paired_difference, read_study
 from experiments.sources import Source
 from medjax.cli import model_flags
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_compiling")]
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parent.parent
 SMOKE = f"--flagfile={ROOT / 'configs' / 'smoke.cfg'}"
 

@@ -13,7 +13,6 @@ from medjax.engines.minibatches import make_documents
 from medjax.models import autoencoders, nstc, stc
 from medjax.networks import gaussians, latents, layers, simplex, softmax, topics
 
-pytestmark = pytest.mark.usefixtures("quick_compiling")
 KEY = jax.random.key(0)
 COUNTS = np.array([[3, 0, 1, 0, 2, 1, 1], [0, 1, 0, 0, 0, 0, 0], [1, 1, 0, 4, 0, 0, 2]])
 FREQUENCIES = (COUNTS.sum(axis=0) / COUNTS.sum()).astype(np.float32)

@@ -17,7 +17,7 @@ from medjax.estimators import neural
 from medjax.metrics import topics
 from tests.synthetic import planted_corpus
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_compiling")]
+pytestmark = pytest.mark.slow
 DATA, FRESH = planted_corpus(600), planted_corpus(seed=1)
 AUTHORS = ["ann", "bo"] * 300
 HABITS = {"ann": " alas verily", "bo": " dude whoa"}

@@ -10,6 +10,8 @@ from medjax.corpus import PADDING, Schedule, check_table_sizes, make_corpus
 from medjax.samplers import draws, indexing, word_tree
 from medjax.samplers.base import Moves
 
+pytestmark = pytest.mark.optimised
+
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_corpus_holds_every_token_once(seed):

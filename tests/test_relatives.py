@@ -11,7 +11,7 @@ import medjax
 from medjax.data.labels.values import read_values
 from tests.synthetic import CLASSES, planted_corpus
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_compiling")]
+pytestmark = pytest.mark.slow
 DATA, FRESH = planted_corpus(300), planted_corpus(seed=1)
 
 

@@ -14,6 +14,7 @@ from medjax.samplers import dense, rejection, sparse_parts
 from medjax.samplers.base import Conditional, Tokens, topic_norms
 from tests import exact
 
+pytestmark = pytest.mark.optimised
 SIGNIFICANCE = 1e-4
 TINY = np.array([[2, 1, 0], [0, 1, 1]])
 TINY_WEIGHTS = np.array([[0.75, 0.2, 0.05], [0.1, 0.3, 0.6]])

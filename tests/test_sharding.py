@@ -19,7 +19,7 @@ from medjax.training.placement import Placement, choose_devices, first, local, o
 from medjax.training.run import Run
 from tests.synthetic import planted_corpus
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.optimised]
 DATA, FRESH = planted_corpus(400), planted_corpus(seed=1)
 
 

@@ -13,7 +13,6 @@ import medjax
 from medjax.storage import archive
 from tests.synthetic import SETTINGS
 
-pytestmark = pytest.mark.usefixtures("quick_compiling")
 RELEASED = Path(__file__).parent / "released"
 
 

@@ -8,7 +8,6 @@ import medjax
 from medjax.estimators import splitting, tuning
 from tests.synthetic import planted_corpus
 
-pytestmark = pytest.mark.usefixtures("quick_compiling")
 DATA = planted_corpus(400)
 SETTINGS = {"n_topics": 8, "n_iter": 10, "samples": 3}
 
