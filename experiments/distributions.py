@@ -13,7 +13,7 @@ from medjax.data.files import count_files, read_dataset
 from medjax.data.files.decoding import read_lines, read_text
 from medjax.data.text.counting import Stream
 
-Labelled = tuple[sparse.csr_array, list[Any]]
+type Labelled = tuple[sparse.csr_array, list[Any]]
 
 
 def read_matlab(folder: Path) -> tuple[Labelled, Labelled]:

@@ -33,7 +33,7 @@ _COUNTED = ("20newsgroups", "reuters21578", "arxiv")  # The others are given as 
 _RAW = ("imdb", "search_snippets", "thucnews_titles")
 _VALIDATION_SHARE = 0.25
 _PENALTIES = np.logspace(-3, 1, 9)
-Arm = Callable[[Split, int], dict[str, float]]
+type Arm = Callable[[Split, int], dict[str, float]]
 
 
 def ours(data: Split, seed: int, model: str = "medlda", **settings: Any) -> dict[str, float]:

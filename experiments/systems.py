@@ -28,7 +28,7 @@ from experiments.corpora import Split
 lazy from medjax.cli.model_flags import make_model
 lazy from medjax.metrics import coherence
 
-Figures = dict[str, float]
+type Figures = dict[str, float]
 
 
 class Job(NamedTuple):

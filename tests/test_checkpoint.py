@@ -37,7 +37,7 @@ def assert_same_model(first, second):
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_resuming_after_a_signal(run, data, tmp_path, name):
-    train = [*TRAIN, "--n_iter=1500"]
+    train = [flag.replace("--n_iter=40", "--n_iter=1500") for flag in TRAIN]
     environment = os.environ | {
         "XDG_CACHE_HOME": str(tmp_path),
         "PYTHONPATH": os.pathsep.join(sys.path),

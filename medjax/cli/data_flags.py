@@ -11,7 +11,7 @@ from absl import flags
 
 from medjax.cli import processes
 from medjax.cli.arguments import define_path
-from medjax.data.dataset import Dataset, ReadOptions
+from medjax.data.dataset import Dataset, Layout, ReadOptions
 from medjax.data.files import read_dataset
 from medjax.data.files.formats import FORMATS
 from medjax.data.files.streaming import read_in_parts
@@ -65,8 +65,12 @@ def read(
 
 
 def read_stream(values: flags.FlagValues) -> Iterator[Dataset]:
+    """The parts of --data. Later files are read by the columns of the first."""
+    first = None
     for file in _matches(values.data):
-        yield from read_in_parts(Path(file), options(values))
+        for part in read_in_parts(Path(file), options(values), first or Layout()):
+            first = first or part.layout
+            yield part
 
 
 def _matches(patterns: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Turn raw texts, token lists or a count matrix into counts over one vocabulary."""
 
 import itertools
+import warnings
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -158,7 +159,7 @@ class Vocabulary:
         if self.words is None:
             return int(word) if word.isdecimal() and self.seen[int(word) :][:1].any() else None
         forms = [word, word.lower(), *([self.tokenizer.clean(word)] if self.tokenizer else [])]
-        return next((self._columns[form] for form in forms if form in self._columns), None)
+        return next((x for x in map(self.column, forms) if x >= 0 and self.seen[x]), None)
 
     @cached_property
     def pieces(self) -> np.ndarray:
@@ -190,6 +191,13 @@ class Vocabulary:
             raise ValueError(
                 f"none of these columns, such as {names[0]!r}, is one of the model's words, such "
                 f"as {self.words[0]!r}; name them as in training"
+            )
+        lacking = set(itertools.compress(self.words, self.seen)) - set(names)
+        if lacking and not self.tokenizer:
+            warnings.warn(
+                f"x has no column for {len(lacking):,} of the model's words, such as "
+                f"{min(lacking)!r}; they count as 0",
+                stacklevel=2,
             )
         return self._match(WordCounts(counts, names))
 

@@ -24,7 +24,7 @@ _LEAST_WEIGHT = 1e-12
 
 # From each pair's row of the table, the batch and its documents' state, to amounts to add to each
 # pair's word (a tree of [tiles, pairs, topics]), the new state, and the batch's objective.
-Solve = Callable[[jax.Array, Batch, Any], tuple[Any, Any, jax.Array]]
+type Solve = Callable[[jax.Array, Batch, Any], tuple[Any, Any, jax.Array]]
 
 
 class Batches(NamedTuple):

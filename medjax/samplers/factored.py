@@ -11,8 +11,8 @@ from medjax.samplers.base import Conditional, Sampler, Tally, Tokens
 from medjax.samplers.indexing import stored, take, take_cells
 
 # Both take each token's document, and that document's counts without the token.
-LogFactor = Callable[[jax.Array, jax.Array], jax.Array]
-ExactLogFactor = Callable[[jax.Array, jax.Array, jax.Array], jax.Array]
+type LogFactor = Callable[[jax.Array, jax.Array], jax.Array]
+type ExactLogFactor = Callable[[jax.Array, jax.Array, jax.Array], jax.Array]
 
 
 def sampler(log_factor: LogFactor, exact: ExactLogFactor | None = None) -> Sampler:

@@ -10,7 +10,7 @@ import numpy as np
 from jax.typing import ArrayLike
 from tqdm import tqdm
 
-History = list[dict[str, float]]
+type History = list[dict[str, float]]
 
 
 def key_for(seed: ArrayLike, iteration: int) -> jax.Array:

@@ -20,6 +20,8 @@ def test_counts_are_matched_by_name_and_keep_their_columns(planted, tmp_path):
     others = [turned.astype("Int64"), turned.astype(pd.SparseDtype(int, 0))]
     for x in (turned, *others, turned.assign(new=1, never=2), turned.drop(columns="never")):
         np.testing.assert_array_equal(model.transform(x), expected)
+    with pytest.warns(UserWarning, match="no column for 1 of the model's words, such as 'mast1'"):
+        model.predict(frame.rename(columns={"mast1": "Mast1"}))
     with pytest.raises(ValueError, match="none of these columns, such as 'x_never'"):
         model.predict(frame.add_prefix("x_"))
     with pytest.raises(ValueError, match="2 columns are called 'never'"):

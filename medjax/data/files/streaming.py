@@ -17,10 +17,12 @@ PART_CHARACTERS = 2**24
 _STREAMED = ("csv", "jsonl", "lines")
 
 
-def read_in_parts(path: Path, options: ReadOptions = ReadOptions()) -> Iterator[Dataset]:
+def read_in_parts(
+    path: Path, options: ReadOptions = ReadOptions(), layout: Layout = Layout()
+) -> Iterator[Dataset]:
     """The texts of a CSV, JSON Lines or plain file. Any other is read whole, as one part.
 
-    Only the parts' documents and layouts are meant to be used.
+    Only the parts' documents and layouts are meant to be used. `layout` is an earlier file's.
     """
     options, head = options._replace(label_separator="none"), b""
     if not path.is_dir() and (options.format or format_by_name(path)) in (*_STREAMED, None):
@@ -28,22 +30,28 @@ def read_in_parts(path: Path, options: ReadOptions = ReadOptions()) -> Iterator[
             head = file.read(PART_CHARACTERS)
     if len(head) == PART_CHARACTERS and head.lstrip(b"\xef\xbb\xbf \r\n")[:1] != b"[":
         opening, encoding = read_head(path, PART_CHARACTERS, options.encoding)
-        hints = Hints.of(path, options)
+        hints = Hints.of(path, options, layout)
         with naming(path), delimited.long_fields():
             kind = format_of_text(path, opening, options, hints)
             if kind in _STREAMED:
-                yield from _datasets(kind, stream_lines(path, encoding), opening, options, hints)
+                lines = stream_lines(path, encoding)
+                yield from _datasets(kind, lines, opening, options, hints, layout)
                 return
-    yield read_dataset(path, options)
+    yield read_dataset(path, options, trained=layout)
 
 
 def _datasets(
-    kind: str, lines: Iterable[str], opening: str, options: ReadOptions, hints: Hints
+    kind: str,
+    lines: Iterable[str],
+    opening: str,
+    options: ReadOptions,
+    hints: Hints,
+    layout: Layout,
 ) -> Iterator[Dataset]:
     dialect = delimited.dialect_of(opening, options.separator, hints) if kind == "csv" else None
     hints = line_hints(options, hints) if kind == "lines" else hints
     first: Table | None = None
-    layout, line = Layout(), 1
+    line = 1
     for part in _parts(lines, dialect):
         text = "".join(part)
         if kind == "lines":
