@@ -188,7 +188,9 @@ class Layout(NamedTuple):
         """The first and last of `owners` in each block; the next, for a block that has none."""
         edges = np.searchsorted(rounds // self.shape[1], np.arange(self.shape[0] + 1))
         owners = np.append(owners, owners[-1:] if len(owners) else [0])
-        return owners[edges[:-1]], owners[np.maximum(edges[1:] - 1, edges[:-1])]
+        starts = edges[:-1]
+        lasts = np.maximum(edges[1:] - 1, starts)
+        return owners[starts], owners[lasts]
 
 
 def make_corpus(matrix: Any, schedule: Schedule = Schedule(), bucket: bool = False) -> Corpus:
@@ -274,7 +276,8 @@ def _fill_tiles(
         sizes = lengths[docs]
         starts = (np.cumsum(sizes) - sizes).astype(np.int32)
         positions = np.arange(sizes.sum(), dtype=np.int32) - np.repeat(starts, sizes)
-        lane, tile = np.divmod(positions, np.repeat(doc_tiles[docs], sizes))
+        own_tiles = np.repeat(doc_tiles[docs], sizes)
+        lane, tile = np.divmod(positions, own_tiles)
         slots = homes[tile + np.repeat(first_tiles[docs], sizes)] * words.shape[-1] + lane
         words.reshape(-1)[slots] = np.repeat(counts.indices[pairs], counts.data[pairs])
 

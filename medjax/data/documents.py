@@ -57,7 +57,9 @@ class Limits(NamedTuple):
 
     def commonest(self, places: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
         """At most `max_words` of these places, in order."""
-        return np.sort(places[np.argsort(-frequencies[places], kind="stable")[: self.max_words]])
+        ranking = np.argsort(-frequencies[places], kind="stable")
+        chosen = places[ranking[: self.max_words]]
+        return np.sort(chosen)
 
 
 @dataclass(frozen=True, eq=False)

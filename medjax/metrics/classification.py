@@ -103,7 +103,9 @@ def resampled_scores(tallies: np.ndarray) -> np.ndarray:
     rng = np.random.default_rng(0)
     draws = (rng.integers(len(tallies), size=len(tallies)) for _ in range(_RESAMPLES))
     sums = np.array([tallies[docs].sum(axis=0) for docs in draws])
-    return sums[:, 0] / np.where(sums[:, 1] > 0, sums[:, 1], np.inf)
+    gained, possible = sums[:, 0], sums[:, 1]
+    possible = np.where(possible > 0, possible, np.inf)
+    return gained / possible
 
 
 def bootstrap_interval(tallies: np.ndarray) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """Questions in which a person looks for the odd one out (Chang et al. 2009), and their scores."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -38,7 +39,8 @@ def topic_questions(proportions: np.ndarray, usable: np.ndarray, seed: int) -> I
 
 def log_odds(shares: np.ndarray, intruder: int, picked: int) -> float:
     """log θ(intruder) - log θ(picked), among the options' shares of the document. 0 is best."""
-    return float(np.subtract(*np.log(np.maximum(shares[[intruder, picked]], 1e-8))))
+    of_intruder, of_picked = (max(float(shares[x]), 1e-8) for x in (intruder, picked))
+    return math.log(of_intruder / of_picked)
 
 
 def _mixed(rng: np.random.Generator, subject: int, members: np.ndarray, odd: int) -> Question:

@@ -87,6 +87,8 @@ def document_posterior(
 def biterm_posterior(phi: np.ndarray, sizes: np.ndarray, counts: sparse.csr_array) -> np.ndarray:
     """BTM's p(k | d) up to a factor: the sum of p(k | b), from [words, topics] φ and m_k + α."""
     words, docs = biterms(counts)
-    weights = phi[words[:, 0]] * np.where(words[:, 1:] == PADDING, 1, phi[words[:, 1]]) * sizes
+    firsts, seconds, is_alone = phi[words[:, 0]], phi[words[:, 1]], words[:, 1:] == PADDING
+    seconds = np.where(is_alone, 1, seconds)
+    weights = firsts * seconds * sizes
     entries = (1 / weights.sum(axis=1), (docs, np.arange(len(docs))))
     return sparse.csr_array(entries, shape=(counts.shape[0], len(docs))) @ weights

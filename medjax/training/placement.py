@@ -160,7 +160,9 @@ class Placement:
     def deal_docs(self, whole: np.ndarray) -> list[np.ndarray]:
         """Each device's rows of `whole`, padded."""
         n_docs, rest = self.corpus.n_docs, [(0, 0)] * (whole.ndim - 1)
-        return [np.pad(whole[self.places[r]], [(0, n_docs - len(r)), *rest]) for r in self.rows]
+        parts: list[Any] = [whole.take(self.places[rows], axis=0) for rows in self.rows]
+        paddings: list[Any] = [[(0, n_docs - len(part)), *rest] for part in parts]
+        return list(map(np.pad, parts, paddings, strict=True))
 
     def _tiles(self) -> np.ndarray:
         """Where each `joined` tile is among all the tiles."""

@@ -84,7 +84,8 @@ def count_texts(
 
 def _count_phrases(stream: Stream, kept: np.ndarray, known: Container[str] | None) -> WordCounts:
     words, tokens, ends = stream
-    opens = kept[tokens] & np.append(kept[tokens[1:]], False)[: len(tokens)]
+    opens = kept[tokens]
+    opens[:-1] &= opens[1:]
     opens[ends[ends > 0] - 1] = False
     places = np.flatnonzero(opens)
     codes = tokens[places].astype(np.int64) * len(words) + tokens[places + 1]
