@@ -44,7 +44,7 @@ class AnySeeds(medjax.SeededLDA):
         return [[getattr(self, "_first", "")]]
 
 
-QUICK = {"medlda", "dmm", "prodlda"}
+QUICK = {"medlda", "dmm"}
 EACH = [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in BUILT_IN]
 
 

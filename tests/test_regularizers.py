@@ -23,6 +23,7 @@ from medjax.regularizers.knowledge import ClassTopics, SeedWords, Sparsity
 from medjax.regularizers.max_margin import MaxMargin
 from tests import exact, synthetic
 
+pytestmark = pytest.mark.slow
 SIGNIFICANCE = 1e-4
 TINY = make_corpus([[2, 1, 0], [0, 1, 1]], Schedule(block_tokens=1, rounds=1, lanes=1))
 DOCS, WORDS = np.ravel(TINY.tile_docs), np.ravel(TINY.words)
@@ -238,7 +239,6 @@ def class_signs(planted):
     return np.where(np.array(planted.labels)[:, None] == synthetic.CLASSES, 1, -1).astype(np.int8)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sampler", "build"),
     [
