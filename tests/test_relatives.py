@@ -96,6 +96,8 @@ def test_numbers_are_read_as_people_write_them():
     assert read_values(["1.250,5", "2,5"]).tolist() == [1250.5, 2.5]
     with pytest.raises(ValueError, match="'2.5' has a decimal point and '7,5' a decimal comma"):
         read_values(["7,5", "2.5"])
+    with pytest.raises(ValueError, match="'1,250' could be 1250 or 1.25"):
+        read_values(["1,250", "300"])
     for cells in (["$3"], [[1, 2]], ["inf"]):
         with pytest.raises(ValueError, match="the label"):
             read_values(cells)

@@ -28,12 +28,9 @@ def load_with_data(values: flags.FlagValues, labelled: bool = True) -> tuple[Any
     is_classifier = isinstance(model, LinearClassifier)
     if "min_confidence" in values and values.min_confidence and not is_classifier:
         raise ValueError(f"--min_confidence is for classifiers, and this is a {model.name}")
-    options = data_flags.options(values)
-    if not (is_classifier and labelled):
-        options = options._replace(label_separator="none")
     return model, data_flags.read(
         values.data,
-        options,
+        data_flags.options(values, split_labels=is_classifier and labelled),
         classes=class_names(model) if is_classifier else None,
         trained=model.layout_,
         numeric=labelled and isinstance(model, Regressor),

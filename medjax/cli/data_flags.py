@@ -44,9 +44,11 @@ def define(values: flags.FlagValues, required: bool = True) -> None:
     define_path(values, "vocabulary_file", "For a file of counts, its words, one a line.")
 
 
-def options(values: flags.FlagValues) -> ReadOptions:
+def options(values: flags.FlagValues, split_labels: bool = True) -> ReadOptions:
+    """Labels that no classifier will use are not worth a question about how to split them."""
     names = set(ReadOptions._fields) - {"covariate_columns"}
-    return ReadOptions(**{name: values[name].value for name in names})
+    given = ReadOptions(**{name: values[name].value for name in names})
+    return given if split_labels else given._replace(label_separator="none")
 
 
 def read(

@@ -70,7 +70,9 @@ def _train(values: flags.FlagValues, model: Any, checkpoint: Checkpoint, team: T
     parts = partial(data_flags.read_stream, values)
     streamed = itertools.islice(parts(), 2) if isinstance(model, OnlineLDA) else ()
     if len(layouts := [part.layout for part in streamed]) > 1:
-        test = _read_test(values, _options(values, model), trained=layouts[0])
+        test = _read_test(
+            values, data_flags.options(values, split_labels=False), trained=layouts[0]
+        )
         _log.info("%s: read a part at a time", ", ".join(values.data))
         model.fit_stream(lambda: (part.documents for part in parts()), _cleared(checkpoint, team))
         model.layout_ = layouts[0]
@@ -92,7 +94,8 @@ def _fit(
     values: flags.FlagValues, model: Any, checkpoint: Checkpoint, team: Team
 ) -> Dataset | None:
     """Also return the test set, which is read first so that a bad one is refused early."""
-    options, numeric, classes = _options(values, model), isinstance(model, Regressor), None
+    options = data_flags.options(values, split_labels=isinstance(model, LinearClassifier))
+    numeric, classes = isinstance(model, Regressor), None
     data = data_flags.read(
         values.data,
         options._replace(covariate_columns=values.covariate_columns),
@@ -136,13 +139,6 @@ def _cleared(checkpoint: Checkpoint, team: Team) -> Checkpoint:
 def _make_model(values: flags.FlagValues) -> Any:
     given = model_flags.given(values) | model_flags.given_stop_words(values)
     return model_flags.make_model(**given, random_state=values.seed, verbose=True)
-
-
-def _options(values: flags.FlagValues, model: Any) -> ReadOptions:
-    """Labels that no classifier will use are not worth a question about how to split them."""
-    options = data_flags.options(values)
-    is_classifier = isinstance(model, LinearClassifier)
-    return options if is_classifier else options._replace(label_separator="none")
 
 
 def _read_test(values: flags.FlagValues, options: ReadOptions, **purpose: Any) -> Dataset | None:
