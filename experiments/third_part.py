@@ -14,9 +14,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from medjax.samplers import draws, word_tree
+from medjax.arrays import draws
+from medjax.arrays.indexing import add_to_cells, stored, take, take_cells
+from medjax.samplers import word_tree
 from medjax.samplers.base import Conditional, Moves
-from medjax.samplers.indexing import add_to_cells, stored, take, take_cells
 
 _WORDS, _TOKENS, _DRAWS, _BETA = 40_000, 100_000, 13_000, 0.01
 

@@ -13,7 +13,7 @@ import jax
 import numpy as np
 from scipy import sparse
 
-from medjax.team import Shards, widened
+from medjax.arrays.sharding import Shards, widened
 
 PADDING = -1
 MAX_ENTRIES = 2**31 - 1  # JAX indexes with int32 by default.
@@ -216,19 +216,21 @@ def make_shard(
     n_blocks, n_rounds, round_tiles, lanes = layout.shape
     rounds, places, owners = layout.tiles_of(docs)
     order, totals = np.argsort(rounds, kind="stable"), np.bincount(rounds)
-    homes = np.empty(len(order), np.int32)  # Each round's tiles close up, and keep their order.
+    tile_slots = np.empty(
+        len(order), np.int32
+    )  # Each round's tiles close up, and keep their order.
     shifts = np.arange(len(totals)) * sizes.n_tiles - (np.cumsum(totals) - totals)
-    homes[order] = np.arange(len(order)) + np.repeat(shifts, totals)
+    tile_slots[order] = np.arange(len(order)) + np.repeat(shifts, totals)
 
     shape, (firsts, lasts) = (
         (n_blocks, n_rounds, sizes.n_tiles),
         layout.block_bounds(rounds, owners),
     )
     words = np.full((*shape, lanes), PADDING, np.int32)
-    _fill_tiles(words, homes, counts, layout.lengths[docs], layout.doc_tiles[docs])
+    _fill_tiles(words, tile_slots, counts, layout.lengths[docs], layout.doc_tiles[docs])
     tile_docs = np.broadcast_to(lasts[:, None, None], shape).astype(np.int32, order="C")
     tile_places = np.full(shape, round_tiles, np.int32)  # Padding is past the end.
-    tile_docs.reshape(-1)[homes], tile_places.reshape(-1)[homes] = owners, places
+    tile_docs.reshape(-1)[tile_slots], tile_places.reshape(-1)[tile_slots] = owners, places
     firsts = np.minimum(firsts, sizes.n_docs - sizes.window)
     n_words = round_up(len(word_totals)) if layout.bucket else len(word_totals)
     arrays: Any = (
@@ -261,7 +263,7 @@ def _lanes_for(lengths: np.ndarray, rounds: int) -> int:
 
 def _fill_tiles(
     words: np.ndarray,
-    homes: np.ndarray,
+    tile_slots: np.ndarray,
     counts: sparse.csr_array,
     lengths: np.ndarray,
     doc_tiles: np.ndarray,
@@ -278,7 +280,7 @@ def _fill_tiles(
         positions = np.arange(sizes.sum(), dtype=np.int32) - np.repeat(starts, sizes)
         own_tiles = np.repeat(doc_tiles[docs], sizes)
         lane, tile = np.divmod(positions, own_tiles)
-        slots = homes[tile + np.repeat(first_tiles[docs], sizes)] * words.shape[-1] + lane
+        slots = tile_slots[tile + np.repeat(first_tiles[docs], sizes)] * words.shape[-1] + lane
         words.reshape(-1)[slots] = np.repeat(counts.indices[pairs], counts.data[pairs])
 
 

@@ -7,14 +7,14 @@ import pytest
 from scipy import optimize, special, stats
 
 import medjax
+from medjax.arrays import draws
+from medjax.arrays.sharding import Shards
 from medjax.data.dataset import Dataset
 from medjax.duals.features import Features
 from medjax.metrics.topics import match
 from medjax.models import lda
 from medjax.regularizers import correlated, learnt_priors
 from medjax.report.summary import summarise
-from medjax.samplers import draws
-from medjax.team import Shards
 
 RNG = np.random.default_rng(0)
 BARS = np.vstack([np.kron(np.eye(5), np.ones(5)), np.kron(np.ones(5), np.eye(5))]) / 5

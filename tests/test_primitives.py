@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
+from medjax.arrays import draws, indexing
 from medjax.corpus import PADDING, Schedule, check_table_sizes, make_corpus
-from medjax.samplers import draws, indexing, word_tree
+from medjax.samplers import word_tree
 from medjax.samplers.base import Moves
 
 pytestmark = pytest.mark.optimised

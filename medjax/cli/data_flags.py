@@ -9,13 +9,13 @@ from typing import Any
 
 from absl import flags
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.cli import processes
 from medjax.cli.arguments import define_path
 from medjax.data.dataset import Dataset, Layout, ReadOptions
 from medjax.data.files import read_dataset
 from medjax.data.files.formats import FORMATS
 from medjax.data.files.streaming import read_in_parts
-from medjax.team import Team
 
 _log = logging.getLogger("medjax")
 _STRINGS = {
@@ -52,18 +52,21 @@ def options(values: flags.FlagValues, split_labels: bool = True) -> ReadOptions:
 
 
 def read(
-    patterns: Sequence[str], options: ReadOptions, team: Team = Team(), **purpose: Any
+    patterns: Sequence[str],
+    options: ReadOptions,
+    group: ProcessGroup = ProcessGroup(),
+    **purpose: Any,
 ) -> Dataset:
     """Read this process's part of the files, and say how. `purpose` goes to `read_dataset`."""
     files = _matches(patterns)
-    is_shared = len(files) < team.size
-    own = files if is_shared else _own_files(files, team)
-    data = read_dataset(own, options, team=team, **purpose)
+    is_shared = len(files) < group.size
+    own = files if is_shared else _own_files(files, group)
+    data = read_dataset(own, options, group=group, **purpose)
     n_docs, name = len(data.labels), own[0] if len(own) == 1 else ", ".join(patterns)
     _log.info("%s: %s documents; %s", name, f"{n_docs:,}", "; ".join(data.source))
     if (n_empty := data.row_numbers[-1] - n_docs) > 0:
         _log.info("%s rows with no document are left out, but keep their numbers", f"{n_empty:,}")
-    return processes.own_rows(data, team) if is_shared else data
+    return processes.own_rows(data, group) if is_shared else data
 
 
 def read_stream(values: flags.FlagValues) -> Iterator[Dataset]:
@@ -81,13 +84,13 @@ def _matches(patterns: Sequence[str]) -> list[str]:
     return list({os.path.abspath(file): file for files in found for file in files}.values())
 
 
-def _own_files(files: list[str], team: Team) -> list[str]:
+def _own_files(files: list[str], group: ProcessGroup) -> list[str]:
     """The largest first, each goes to the process that has least."""
-    if team.size == 1:
+    if group.size == 1:
         return files
-    loads, own = [0] * team.size, []
+    loads, own = [0] * group.size, []
     for file in sorted(files, key=os.path.getsize, reverse=True):
         lightest = loads.index(min(loads))
         loads[lightest] += os.path.getsize(file) + 1
-        own += [file] * (lightest == team.rank)
+        own += [file] * (lightest == group.rank)
     return sorted(own)

@@ -11,8 +11,8 @@ import jax
 import numpy as np
 from absl import flags
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.data.dataset import Dataset, WordCounts
-from medjax.team import Team
 
 LOST_AFTER = 30  # seconds without a heartbeat
 LOST = "another process has stopped; start them all again with --resume, in any number"
@@ -54,15 +54,15 @@ def start(values: flags.FlagValues) -> None:
         )
 
 
-def own_rows(data: Dataset, team: Team) -> Dataset:
+def own_rows(data: Dataset, group: ProcessGroup) -> Dataset:
     """This process's share of one file: about as much text as any other's, all the way through."""
-    if team.size == 1:
+    if group.size == 1:
         return data
     counts = data.documents.counts if isinstance(data.documents, WordCounts) else data.documents
     sizes = np.array([*map(len, data.texts)]) if data.texts else np.diff(counts.indptr)
-    ranked = np.lexsort((sizes, np.arange(len(sizes)) // (_WINDOW * team.size)))
-    turn = np.arange(len(sizes)) % (2 * team.size)
-    return data.subset(np.sort(ranked[np.minimum(turn, 2 * team.size - 1 - turn) == team.rank]))
+    ranked = np.lexsort((sizes, np.arange(len(sizes)) // (_WINDOW * group.size)))
+    turn = np.arange(len(sizes)) % (2 * group.size)
+    return data.subset(np.sort(ranked[np.minimum(turn, 2 * group.size - 1 - turn) == group.rank]))
 
 
 @contextlib.contextmanager

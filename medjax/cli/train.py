@@ -10,6 +10,7 @@ from typing import Any
 
 from absl import flags
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.cli import data_flags, destination, model_flags, processes
 from medjax.cli.arguments import define_path
 from medjax.cli.evaluation import print_evaluation
@@ -26,7 +27,6 @@ from medjax.estimators.regularized import RegularizedLDA
 from medjax.estimators.scholar import UnlabelledScholar
 from medjax.report.summary import describe_held_out
 from medjax.storage.checkpoint import Checkpoint
-from medjax.team import Team
 
 _log = logging.getLogger("medjax")
 
@@ -58,13 +58,15 @@ def run(values: flags.FlagValues) -> None:
     if values.covariate_columns and not isinstance(model, UnlabelledScholar):
         raise ValueError("--covariate_columns needs --model=scholar or unlabelled_scholar")
     processes.start(values)
-    team = model.team()
+    group = model.process_group()
     claim = destination.claimed(Path(values.out), values.resume, values.overwrite)
-    with claim if team.rank == 0 else contextlib.nullcontext():
-        _train(values, model, checkpoint, team)
+    with claim if group.rank == 0 else contextlib.nullcontext():
+        _train(values, model, checkpoint, group)
 
 
-def _train(values: flags.FlagValues, model: Any, checkpoint: Checkpoint, team: Team) -> None:
+def _train(
+    values: flags.FlagValues, model: Any, checkpoint: Checkpoint, group: ProcessGroup
+) -> None:
     if values.resume and not checkpoint.path.exists():
         _log.info("%s holds no checkpoint, so training starts from the beginning", values.out)
     parts = partial(data_flags.read_stream, values)
@@ -74,11 +76,11 @@ def _train(values: flags.FlagValues, model: Any, checkpoint: Checkpoint, team: T
             values, data_flags.options(values, split_labels=False), trained=layouts[0]
         )
         _log.info("%s: read a part at a time", ", ".join(values.data))
-        model.fit_stream(lambda: (part.documents for part in parts()), _cleared(checkpoint, team))
+        model.fit_stream(lambda: (part.documents for part in parts()), _cleared(checkpoint, group))
         model.layout_ = layouts[0]
     else:
-        test = _fit(values, model, checkpoint, team)
-    if team.rank == 0:
+        test = _fit(values, model, checkpoint, group)
+    if group.rank == 0:
         model.set_params(verbose=False).save(values.out)
         checkpoint.remove()
         if isinstance(model, DMM):
@@ -91,7 +93,7 @@ def _train(values: flags.FlagValues, model: Any, checkpoint: Checkpoint, team: T
 
 
 def _fit(
-    values: flags.FlagValues, model: Any, checkpoint: Checkpoint, team: Team
+    values: flags.FlagValues, model: Any, checkpoint: Checkpoint, group: ProcessGroup
 ) -> Dataset | None:
     """Also return the test set, which is read first so that a bad one is refused early."""
     options = data_flags.options(values, split_labels=isinstance(model, LinearClassifier))
@@ -99,7 +101,7 @@ def _fit(
     data = data_flags.read(
         values.data,
         options._replace(covariate_columns=values.covariate_columns),
-        team,
+        group,
         need_labels=isinstance(model, LinearModel),
         numeric=numeric,
     )
@@ -107,7 +109,7 @@ def _fit(
         classes = label_summary.count_labels(data.labels)
         _log.info("\n".join(label_summary.describe(data.labels, classes)))
     layout, test = data.layout, None
-    if team.rank == 0:
+    if group.rank == 0:
         test = _read_test(values, options, classes=classes, trained=layout, numeric=numeric)
     side = {"covariates": data.covariates} if data.covariates else {}
     prepared = model.prepare(
@@ -117,22 +119,22 @@ def _fit(
         _print_tuning(prepared.tuning)
 
     score = None
-    if values.holdout and not test and team.size == 1 and isinstance(model, LinearModel):
+    if values.holdout and not test and group.size == 1 and isinstance(model, LinearModel):
         _log.info("scoring a first model on held-out rows")
         score = held_out.score(model, prepared, data.labels)
         print(describe_held_out(score), flush=True)
     del data
-    model.fit_prepared(prepared, _cleared(checkpoint, team))
+    model.fit_prepared(prepared, _cleared(checkpoint, group))
     model.layout_ = layout
     if score:
         model.held_out_ = score
     return test
 
 
-def _cleared(checkpoint: Checkpoint, team: Team) -> Checkpoint:
-    if not checkpoint.resume and team.rank == 0:
+def _cleared(checkpoint: Checkpoint, group: ProcessGroup) -> Checkpoint:
+    if not checkpoint.resume and group.rank == 0:
         checkpoint.remove()
-    team.gather(0)  # The others must not find the old one.
+    group.gather(0)  # The others must not find the old one.
     return checkpoint
 
 

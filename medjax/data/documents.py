@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.corpus import as_counts
 from medjax.data import frames
 from medjax.data.cells import is_missing
 from medjax.data.dataset import WordCounts
 from medjax.data.text.counting import Stream, count_texts
 from medjax.data.text.tokenizer import PIECE, Tokenizer
-from medjax.team import Team
 
 _FORMS = "a list of texts, a list of token lists or a count matrix"
 _SMALL_CORPUS = 250_000  # Below this many tokens, even a word seen once is worth keeping.
@@ -82,30 +82,30 @@ class Vocabulary:
         x: Any,
         tokenizer: Tokenizer,
         limits: Limits = Limits(),
-        team: Team = Team(),
+        group: ProcessGroup = ProcessGroup(),
     ) -> tuple[Vocabulary, sparse.csr_array]:
-        """Find the words of the team's documents, and count them. A matrix keeps its columns."""
+        """Find every process's words, and count these documents. A matrix keeps its columns."""
         form, documents = _classify(x)
-        team.agree("the form of their documents", form)
+        group.agree("the form of their documents", form)
         if form in ("matrix", "frame"):
             counts, words = frames.counts_of(x) if form == "frame" else (as_counts(documents), None)
-            team.agree("the columns of their count matrices", words or counts.shape[1])
-            frequencies = team.sum(_doc_frequencies(counts))
+            group.agree("the columns of their count matrices", words or counts.shape[1])
+            frequencies = group.sum(_doc_frequencies(counts))
             seen = np.zeros(len(frequencies), bool)
             seen[limits.commonest(np.flatnonzero(frequencies), frequencies)] = True
             vocabulary = cls(words, seen, None)
             return vocabulary, vocabulary._count_matrix(counts).counts
         if form == "texts":
-            found, used = count_texts(documents, tokenizer, team=team)
+            found, used = count_texts(documents, tokenizer, group=group)
         else:
             found, used = documents if form == "named" else Stream.of(documents).counts(), None
-        distinct = list(dict.fromkeys(itertools.chain(*team.gather_json(list(found.words)))))
+        distinct = list(dict.fromkeys(itertools.chain(*group.gather_json(list(found.words)))))
         whole = cls(
             distinct if form == "named" else sorted(distinct), np.ones(len(distinct), bool), None
         )
         counts = whole._match(found).counts
-        n_docs, n_tokens = team.sum([counts.shape[0], counts.data.sum()])
-        kept = limits.keep(team.sum(_doc_frequencies(counts)), n_docs, n_tokens, used)
+        n_docs, n_tokens = group.sum([counts.shape[0], counts.data.sum()])
+        kept = limits.keep(group.sum(_doc_frequencies(counts)), n_docs, n_tokens, used)
         words = [whole.name(column) for column in kept.tolist()]
         return cls(words, np.ones(len(kept), bool), used), as_counts(counts[:, kept])
 

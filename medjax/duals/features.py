@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from medjax.samplers.indexing import stored, take
-from medjax.team import Shards, widened
+from medjax.arrays.indexing import stored, take
+from medjax.arrays.sharding import Shards, widened
 
 _BLOCK_DOCS = 2**10
 

@@ -25,10 +25,10 @@ import numpy as np
 from jax import lax
 from jax.typing import ArrayLike
 
+from medjax.arrays import draws
+from medjax.arrays.indexing import for_true_entries, lane_by_lane, take, take_cells
+from medjax.arrays.sharding import Shards, widened
 from medjax.duals.features import Features, matmul, sum_over_docs
-from medjax.samplers import draws
-from medjax.samplers.indexing import for_true_entries, lane_by_lane, take, take_cells
-from medjax.team import Shards, widened
 
 BLOCK_DOCS = 64
 TOLERANCE = 0.1

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 lazy from optax.projections import projection_simplex
 
+from medjax.arrays.indexing import take
 from medjax.duals.hinge import Block, Problem
-from medjax.samplers.indexing import take
 
 
 class CrammerSinger(NamedTuple):

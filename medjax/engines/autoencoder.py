@@ -15,14 +15,14 @@ import optax
 from jax import lax
 from jax.typing import ArrayLike
 
+from medjax.arrays.draws import uniform
+from medjax.arrays.indexing import take
 from medjax.engines.descent import Moment
 from medjax.engines.minibatches import Minibatch
 from medjax.networks import gaussians, latents, layers, softmax, topics
 from medjax.networks.encoder import Encoder
 from medjax.networks.gaussians import Gaussian
 from medjax.networks.layers import Moments
-from medjax.samplers.draws import uniform
-from medjax.samplers.indexing import take
 
 _HIDDEN_SHARE = 0.5  # of the documents, whose labels and covariates the encoder is not shown
 _NEGLIGIBLE = 0.05  # Under the sparse prior, a smaller weight is 0.

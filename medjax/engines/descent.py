@@ -11,8 +11,8 @@ import optax
 from jax import lax
 from jax.typing import ArrayLike
 
+from medjax.arrays.draws import make_seeds
 from medjax.engines.minibatches import Documents, Minibatch
-from medjax.samplers.draws import make_seeds
 
 _LEAST_GAIN = 1e-4  # A smaller share of the held-out loss is no progress.
 _SLOWING = 0.7  # multiplies the rate after an epoch without any
@@ -21,7 +21,7 @@ _SLOWING = 0.7  # multiplies the rate after an epoch without any
 class Moment(NamedTuple):
     """When a loss is asked for."""
 
-    seed: jax.Array  # for `samplers.draws`
+    seed: jax.Array  # for `arrays.draws`
     epoch: Any  # from 1
     training: bool  # or else there is no dropout, and buffers are only read
 
@@ -79,10 +79,10 @@ def step(
 
     def descend(carry: Any, inputs: tuple[jax.Array, jax.Array]) -> Any:
         ((weights, buffers), moments), (docs, seed) = carry, inputs
-        (loss, buffers), slopes = jax.value_and_grad(config.loss, has_aux=True)(
+        (loss, buffers), gradients = jax.value_and_grad(config.loss, has_aux=True)(
             weights, buffers, constants, data.training.minibatch(docs), Moment(seed, epoch, True)
         )
-        updates, (moments, _) = adam.update(slopes, (moments, optax.EmptyState()))
+        updates, (moments, _) = adam.update(gradients, (moments, optax.EmptyState()))
         return ((optax.apply_updates(weights, updates), buffers), moments), loss
 
     (network, optimiser), losses = lax.scan(

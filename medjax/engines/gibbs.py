@@ -10,11 +10,11 @@ from jax import lax
 from jax.scipy.special import gammaln
 from jax.typing import ArrayLike
 
+from medjax.arrays import draws, grid
+from medjax.arrays.indexing import add_to_cells, stored, take
+from medjax.arrays.sharding import Shards
 from medjax.corpus import Corpus, check_table_sizes
-from medjax.samplers import draws, grid
 from medjax.samplers.base import Conditional, Moves, Sampler, Tally, Tokens, topic_norms
-from medjax.samplers.indexing import add_to_cells, stored, take
-from medjax.team import Shards
 
 
 class Counts(NamedTuple):
@@ -30,7 +30,7 @@ class Chain(NamedTuple):
     counts: Counts
 
 
-class Homes(NamedTuple):
+class StartTopics(NamedTuple):
     """Where each document starts: a stretch of [0, 1], which stands for the row of topics."""
 
     starts: jax.Array  # [documents]
@@ -45,7 +45,7 @@ class SweepInfo(NamedTuple):
 
 
 def random_chain(
-    key: jax.Array, corpus: Corpus, n_topics: int, homes: Homes | None = None
+    key: jax.Array, corpus: Corpus, n_topics: int, start_topics: StartTopics | None = None
 ) -> Chain:
     """Give each token a topic uniformly at random, or often one from its document's home."""
     seed = draws.make_seeds(key, 1)[0]
@@ -54,9 +54,9 @@ def random_chain(
     tiles = starts * corpus.shards.round_tiles + corpus.tile_places
     slots = tiles[..., None] * lanes + jnp.arange(lanes)
     places = draws.uniform(seed, slots, 0)
-    if homes is not None:
-        start, width = (take(edge, corpus.tile_docs)[..., None] for edge in homes[:2])
-        at_home = draws.uniform(seed, slots, 1) < homes.share
+    if start_topics is not None:
+        start, width = (take(edge, corpus.tile_docs)[..., None] for edge in start_topics[:2])
+        at_home = draws.uniform(seed, slots, 1) < start_topics.share
         places = jnp.where(at_home, start + places * width, places)
     topics = jnp.minimum((places * n_topics).astype(jnp.int32), n_topics - 1)
     return make_chain(topics, corpus, n_topics)

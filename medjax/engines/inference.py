@@ -17,7 +17,7 @@ import numpy as np
 from jax import lax
 from jax.typing import ArrayLike
 
-from medjax.samplers.indexing import take
+from medjax.arrays.indexing import take
 
 
 class Topics(NamedTuple):

@@ -16,11 +16,11 @@ from jax import lax
 from jax.typing import ArrayLike
 from scipy import sparse
 
+from medjax.arrays import draws, grid
+from medjax.arrays.indexing import add_to_cells, stored, take
+from medjax.arrays.sharding import widened
 from medjax.corpus import PADDING
 from medjax.engines.tiling import tile
-from medjax.samplers import draws, grid
-from medjax.samplers.indexing import add_to_cells, stored, take
-from medjax.team import widened
 
 _LANES = 4  # A product of so many terms fits float32.
 _LEAST_ROUNDS = 32

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.indexing import sum_tiles, take
 from medjax.engines.inference import Batch
-from medjax.samplers.indexing import sum_tiles, take
 
 
 class Minibatch(NamedTuple):

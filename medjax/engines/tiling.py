@@ -25,13 +25,16 @@ def tile(indptr: np.ndarray, width: int, n_tiles: int) -> Tiling:
         edges.append(int(np.searchsorted(ends, starts[edges[-1]] + n_tiles, side="right")))
     sizes = np.diff(edges)
     batches, leaders = np.repeat(np.arange(len(sizes)), sizes), np.repeat(edges[:-1], sizes)
-    rows, homes = np.arange(len(lengths)) - leaders, batches * n_tiles + starts - starts[leaders]
+    rows, tile_slots = (
+        np.arange(len(lengths)) - leaders,
+        batches * n_tiles + starts - starts[leaders],
+    )
 
     entries = np.full((len(sizes), n_tiles, width), -1, np.int32)
     flat = np.arange(indptr[-1], dtype=np.int32)
-    entries.reshape(-1)[flat + np.repeat(homes * width - indptr[:-1], lengths)] = flat
+    entries.reshape(-1)[flat + np.repeat(tile_slots * width - indptr[:-1], lengths)] = flat
     owners = np.zeros((len(sizes), n_tiles), np.int32)
-    tiles = np.arange(ends[-1]) + np.repeat(homes - starts, doc_tiles)
+    tiles = np.arange(ends[-1]) + np.repeat(tile_slots - starts, doc_tiles)
     owners.reshape(-1)[tiles] = np.repeat(rows, doc_tiles)
     docs = np.full(
         (len(sizes), min(-(-int(sizes.max()) // 8) * 8, n_tiles)), len(lengths), np.int32

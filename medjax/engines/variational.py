@@ -14,10 +14,10 @@ from jax.scipy.special import digamma, gammaln
 from jax.typing import ArrayLike
 from scipy import sparse
 
+from medjax.arrays.indexing import stored, take
+from medjax.arrays.sharding import widened
 from medjax.engines.inference import Batch, assign
 from medjax.engines.tiling import tile
-from medjax.samplers.indexing import stored, take
-from medjax.team import widened
 
 _BATCH_PAIRS = 2**11  # Their rows of the topics then stay in cache through every step.
 _LEAST_WEIGHT = 1e-12

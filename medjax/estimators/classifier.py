@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 lazy from sklearn.utils import ClassifierTags
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.corpus import round_up
 from medjax.data.documents import Counted
 from medjax.data.labels.classes import LabelCodec
@@ -17,7 +18,6 @@ from medjax.estimators.settings import Settings, setting
 from medjax.estimators.supervised import SMALL_CORPUS, SupervisedLDA
 from medjax.metrics.classification import Comparison
 from medjax.storage import parts
-from medjax.team import Team
 
 _LOG_ODDS_AT_MARGIN = 4
 _MOST_TOPICS = 2000
@@ -89,8 +89,8 @@ class LinearClassifier(LinearModel):
     def _explained(self) -> tuple[list[Any], np.ndarray]:
         return self.classes_.tolist(), self.class_weights_
 
-    def _learn_targets(self, y: Any, team: Team) -> tuple[LabelCodec, np.ndarray]:
-        return LabelCodec.learn(y, team)
+    def _learn_targets(self, y: Any, group: ProcessGroup) -> tuple[LabelCodec, np.ndarray]:
+        return LabelCodec.learn(y, group)
 
     def _pack(self) -> tuple[dict[str, Any], parts.Arrays]:
         header, arrays = super()._pack()

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.indexing import take
 from medjax.data.documents import Counted
 from medjax.engines.minibatches import Minibatch
 from medjax.estimators.learner import STEPS
@@ -14,7 +15,6 @@ from medjax.estimators.neural import WithVectors, as_proportions, leaning
 from medjax.estimators.preparation import TrainingSet
 from medjax.estimators.settings import Settings, setting
 from medjax.models import stc
-from medjax.samplers.indexing import take
 from medjax.storage.checkpoint import Checkpoint
 lazy from medjax.models import nstc, ntm
 
@@ -65,7 +65,10 @@ class NTM(_Embedded):
 
     def _solved(self, counts: sparse.csr_array) -> np.ndarray:
         s, arrays = self.settings_, jax.device_put(self.arrays_)
-        config, rivals = ntm.NTM(s.n_topics, s.inference_steps), ntm.Rivals(*arrays["rivals"])
+        config, rivals = (
+            ntm.NTM(s.n_topics, s.inference_steps),
+            ntm.NegativeSamples(*arrays["rivals"]),
+        )
         function = partial(_solve, config, arrays["table"], (rivals, s.sharpness))
         return self._map(function, counts, s.n_topics + 1)
 

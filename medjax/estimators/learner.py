@@ -9,6 +9,7 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.corpus import check_table_sizes, round_up
 from medjax.data.covariates import as_columns
 from medjax.data.documents import Limits, Vocabulary, row_hashes
@@ -18,7 +19,6 @@ from medjax.estimators.settings import Settings, setting, specs
 from medjax.estimators.topic_model import SEEDS, TopicModel, warn_of_empty
 from medjax.storage import parts
 from medjax.storage.checkpoint import Checkpoint
-from medjax.team import Team
 from medjax.training import loop, memory
 
 ALPHA, BETA = "The prior on a document's topics.", "The prior on a topic's words."
@@ -55,27 +55,27 @@ class Learner(TopicModel):
         self, x: Any, y: Any, checkpoint: Checkpoint | None, covariates: Any = None
     ) -> TrainingSet:
         self.check_settings()
-        team = self.team()
-        if self.phrases and team.size > 1:
+        group = self.process_group()
+        if self.phrases and group.size > 1:
             raise ValueError("phrases needs one process, since it counts every pair of words")
         saved, given = self._given(checkpoint)
-        codec, targets = self._learn_targets(y, team)
+        codec, targets = self._learn_targets(y, group)
         characters = given.get("characters", self._counts_characters())
         tokenizer = self._tokenizer(characters, saved.get("tokenizer_edition", EDITION))
-        vocabulary, counts = Vocabulary.learn(x, tokenizer, self._limits(), team)
+        vocabulary, counts = Vocabulary.learn(x, tokenizer, self._limits(), group)
         n_docs = counts.shape[0]
         targets = np.zeros((n_docs, 0), np.int8) if targets is None else targets
         if n_docs != len(targets):
             raise ValueError(f"x has {n_docs:,} documents but y has {len(targets):,} labels")
         hashes, tuning = row_hashes(counts), saved.get("tuning")
         data = TrainingSet(
-            vocabulary, counts, hashes, codec, targets, Settings(), tuning=tuning, team=team
+            vocabulary, counts, hashes, codec, targets, Settings(), tuning=tuning, group=group
         )
         data = data._replace(covariates=as_columns(covariates, n_docs))
         if not data.n_tokens:
             raise ValueError("every document is empty: there are no words to train on")
         data = data._replace(settings=self._resolve(data, given))
-        team.agree("their model or its settings", [self.name, data.settings._asdict()])
+        group.agree("their model or its settings", [self.name, data.settings._asdict()])
         check_table_sizes(n_docs, counts.shape[1], data.settings.n_topics, targets.shape[1])
         data = self._completed(data, saved)
         if checkpoint:
@@ -93,9 +93,9 @@ class Learner(TopicModel):
         """The second half of `fit`."""
         raise NotImplementedError
 
-    def team(self) -> Team:
+    def process_group(self) -> ProcessGroup:
         """The processes that share a fit."""
-        return Team()
+        return ProcessGroup()
 
     def memory_needed(self, data: TrainingSet) -> float:
         return memory.estimate_dense(data.counts, data.settings.n_topics)
@@ -136,12 +136,12 @@ class Learner(TopicModel):
 
     def _publish(self, data: TrainingSet, word_topic: np.ndarray, **arrays: Any) -> Self:
         """Become the model of these topics. `arrays` are saved with it, as `arrays_`."""
-        self.training_hashes_ = np.unique(data.team.concatenate(data.hashes))
+        self.training_hashes_ = np.unique(data.group.concatenate(data.hashes))
         self.arrays_ = {name: np.asarray(array) for name, array in arrays.items()}
         self._set_topics(data.settings, data.vocabulary, word_topic)
         return self
 
-    def _learn_targets(self, y: Any, team: Team) -> tuple[Any, np.ndarray | None]:
+    def _learn_targets(self, y: Any, group: ProcessGroup) -> tuple[Any, np.ndarray | None]:
         return None, None
 
     def _counts_characters(self) -> bool:
@@ -155,7 +155,9 @@ class Learner(TopicModel):
         """The checkpoint's settings, and those with this model's on top."""
         saved = checkpoint.saved_run(**self._kind()) if checkpoint else {}
         given = {name: x for name, x in self._plain_params().items() if x is not None}
-        return saved, {"seed": self.team().gather_json(secrets.randbelow(SEEDS))[0]} | saved | given
+        return saved, {
+            "seed": self.process_group().gather_json(secrets.randbelow(SEEDS))[0]
+        } | saved | given
 
     def _resolve(self, data: TrainingSet, given: dict[str, Any]) -> Settings:
         recorded = {name: spec for name, spec in specs(self).items() if spec.recorded}

@@ -6,11 +6,11 @@ import jax
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.corpus import Corpus, Schedule, make_corpus
 from medjax.data.documents import Vocabulary, row_hashes
 from medjax.estimators.settings import Settings
 from medjax.storage.checkpoint import digest
-from medjax.team import Team
 
 _ODD = 0xD6E8FEB86659FD93
 
@@ -26,7 +26,7 @@ class TrainingSet(NamedTuple):
     settings: Settings
     schedule: Schedule = Schedule()
     tuning: list[dict[str, Any]] | None = None  # what `tune` tried
-    team: Team = Team()  # Rows are this process's; totals are the whole team's.
+    group: ProcessGroup = ProcessGroup()  # Rows are this process's; totals are all processes'.
     covariates: dict[str, list[Any]] = {}  # columns, as given
     vectors: Any = None  # `alignment.Aligned`, if the user gave some
 
@@ -40,21 +40,21 @@ class TrainingSet(NamedTuple):
         return np.asarray(self.known.any(axis=1))
 
     @property
-    def teachers(self) -> np.ndarray:
+    def labelled_docs(self) -> np.ndarray:
         """The rows that have both a label and words."""
         return np.flatnonzero(self.labelled & (self.hashes != 0))
 
     @property
     def n_tokens(self) -> int:
-        return int(self.team.sum(self.counts.data.sum()))
+        return int(self.group.sum(self.counts.data.sum()))
 
     @property
     def n_teachers(self) -> int:
-        return int(self.team.sum(len(self.teachers)))
+        return int(self.group.sum(len(self.labelled_docs)))
 
     @property
     def typical_length(self) -> float:
-        lengths = np.sort(self.team.concatenate(self.counts.sum(axis=1)))
+        lengths = np.sort(self.group.concatenate(self.counts.sum(axis=1)))
         lengths = lengths[lengths > 0]
         return np.minimum(lengths, np.quantile(lengths, 0.99)).mean()  # One giant must not count.
 
@@ -93,16 +93,16 @@ class TrainingSet(NamedTuple):
 
         One process keeps its rows' order. Several sort by key, however the rows were shared.
         """
-        parts = self.team.gather(self.keys())
-        keys, start = np.concatenate(parts), sum(map(len, parts[: self.team.rank]))
-        order = saved if saved is not None else np.sort(keys) if self.team.size > 1 else keys
+        parts = self.group.gather(self.keys())
+        keys, start = np.concatenate(parts), sum(map(len, parts[: self.group.rank]))
+        order = saved if saved is not None else np.sort(keys) if self.group.size > 1 else keys
         places = np.empty(len(keys), np.int64)
         places[np.argsort(keys, kind="stable")] = np.argsort(order, kind="stable")
         return order, places[start:][: len(self.hashes)]
 
     def digests(self) -> dict[str, str]:
-        keys = np.sort(self.team.concatenate(self.keys()))
+        keys = np.sort(self.group.concatenate(self.keys()))
         found = {"documents": digest([np.array(self.counts.shape[1]), keys])}
-        if self.team.size == 1:
+        if self.group.size == 1:
             found["data"] = digest([np.array(self.counts.shape), self.hashes, self.targets])
         return found

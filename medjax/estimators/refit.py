@@ -27,22 +27,24 @@ _FEW_TASKS = 10
 
 def held_out_proportions(data: TrainingSet, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
     """The targets of some labelled documents, and their proportions as if they were new."""
-    settings, team = data.settings, data.team
+    settings, group = data.settings, data.group
     # Copies fall in different folds: where texts repeat, new documents will repeat them too.
-    docs = np.random.default_rng(settings.seed).permutation(data.teachers)[: _MAX_DOCS // team.size]
+    docs = np.random.default_rng(settings.seed).permutation(data.labelled_docs)[
+        : _MAX_DOCS // group.size
+    ]
     proportions = np.empty((len(docs), settings.n_topics), np.float32)
     for fold in range(_FOLDS):
         places = slice(fold, None, _FOLDS)
         marked = np.isin(np.arange(len(data.targets)), docs[places])
         pool.change(np.subtract, marked)
         proportions[places] = infer_proportions(
-            Topics.from_counts(team.sum(pool.counts), settings.smoothing),
+            Topics.from_counts(group.sum(pool.counts), settings.smoothing),
             settings.damped(data.counts[docs[places]]),
             settings.alpha,
             settings.inference_steps,
         )
         pool.change(np.add, marked)
-    return team.concatenate(data.targets[docs]), team.concatenate(proportions)
+    return group.concatenate(data.targets[docs]), group.concatenate(proportions)
 
 
 def fit_ridge(proportions: np.ndarray, values: np.ndarray, coef: np.ndarray) -> np.ndarray:
@@ -92,8 +94,8 @@ def fit_logistic(
         pulls = min(_FEW_TASKS / n_tasks, 1) * np.r_[bias - bias.mean(), change.ravel()]
         pulls = np.r_[scale / (_WIDE**2 * n_tasks), pulls]
         value = normaliser - logits[positive].sum(dtype=float) + pulls @ flat / 2
-        slopes = [[(errors * scores).sum()], errors.sum(axis=0), (errors.T @ features).ravel()]
-        return value / n_docs, (np.concatenate(slopes) + pulls).astype(float) / n_docs
+        gradients = [[(errors * scores).sum()], errors.sum(axis=0), (errors.T @ features).ravel()]
+        return value / n_docs, (np.concatenate(gradients) + pulls).astype(float) / n_docs
 
     base_rate = special.logit((positive.sum() + 1) / (positive.size + 2))
     start = np.r_[n_tasks**0.5, np.full(n_tasks, base_rate), np.zeros(n_tasks * width)]

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 lazy from sklearn.utils import RegressorTags
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.data.labels.values import ValueCodec
 from medjax.estimators import refit
 from medjax.estimators.averaging import Pool
 from medjax.estimators.preparation import TrainingSet
 from medjax.estimators.supervised import SupervisedLDA
-from medjax.team import Team
 
 
 class Regressor(SupervisedLDA):
@@ -38,8 +38,8 @@ class Regressor(SupervisedLDA):
     def _explained(self) -> tuple[list[Any], np.ndarray]:
         return [f"the difference from the mean, {self.intercept_:.4g}"], self.coef_
 
-    def _learn_targets(self, y: Any, team: Team) -> tuple[ValueCodec, np.ndarray]:
-        return ValueCodec.learn(y, team)
+    def _learn_targets(self, y: Any, group: ProcessGroup) -> tuple[ValueCodec, np.ndarray]:
+        return ValueCodec.learn(y, group)
 
     def _adopt_classifier(self, data: TrainingSet, coef: np.ndarray, pool: Pool | None) -> None:
         super()._adopt_classifier(data, coef, pool)

@@ -6,6 +6,8 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from medjax.arrays.processes import ProcessGroup
+from medjax.arrays.sharding import widened
 from medjax.corpus import Corpus, Schedule
 from medjax.estimators.averaging import Pool
 from medjax.estimators.learner import ALPHA, BETA, STEPS, Learner
@@ -14,7 +16,6 @@ from medjax.estimators.settings import Settings, setting
 from medjax.models import lda
 from medjax.regularizers.base import Regularizer
 from medjax.storage.checkpoint import Checkpoint
-from medjax.team import Team, widened
 from medjax.training import loop, memory
 from medjax.training.placement import Placement, choose_devices
 from medjax.training.run import Run, Sample
@@ -61,15 +62,15 @@ class RegularizedLDA(Learner):
             "inference_steps": 20,
         }
 
-    def team(self) -> Team:
+    def process_group(self) -> ProcessGroup:
         return choose_devices(self.n_devices)[0]
 
     def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
-        settings, (team, mesh) = data.settings, choose_devices(self.n_devices)
+        settings, (group, mesh) = data.settings, choose_devices(self.n_devices)
         identity = self._identity(data) if checkpoint else {}
         resuming = checkpoint and checkpoint.saved_run(**identity)
         order, places = data.order(checkpoint.order() if checkpoint and resuming else None)
-        placement = Placement(settings.damped(data.counts), places, data.schedule, team, mesh)
+        placement = Placement(settings.damped(data.counts), places, data.schedule, group, mesh)
 
         def build(rows: np.ndarray, n_docs: int) -> Regularizer:
             return self.regularizer(data.subset(rows).padded(n_docs))
@@ -79,7 +80,7 @@ class RegularizedLDA(Learner):
             settings.seed,
             settings.n_iter,
             settings.earlier_samples,
-            self.verbose and team.rank == 0,
+            self.verbose and group.rank == 0,
             checkpoint,
             identity,
             order,
@@ -126,7 +127,7 @@ class RegularizedLDA(Learner):
         data = data._replace(settings=data.settings._replace(samples=len(samples)))
         pool = Pool(samples, corpus) if data.settings.is_pooled else None
         self._adopt_classifier(data, pool.coef if pool else samples[0].coef, pool)
-        word_topic = data.team.sum(pool.counts) if pool else word_topic[: data.counts.shape[1]]
+        word_topic = data.group.sum(pool.counts) if pool else word_topic[: data.counts.shape[1]]
         self.history_ = history
         return self._publish_with(data, word_topic, own)
 

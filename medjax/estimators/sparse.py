@@ -131,7 +131,7 @@ class MedSTC(LinearClassifier, STC):
 
     def _with_classifier(self, data: TrainingSet, classifier: Any) -> Self:
         """Training's codes were pulled by their labels, so weights are fitted to new ones."""
-        rows = data.teachers
+        rows = data.labelled_docs
         proportions, positive = self._proportions(data.counts[rows]), data.targets[rows] > 0
         coef = fit_logistic(proportions, positive, classifier.coef, data.codec.is_exclusive)
         self._set_weights(data, coef)

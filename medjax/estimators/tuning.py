@@ -32,7 +32,7 @@ def search(model: Any, data: TrainingSet) -> TrainingSet:
     if not steps:
         remedy = f"leave {' or '.join(model.searched)} unset" if model.searched else "drop tune"
         raise ValueError(f"tune has nothing to search in this {model.name}; {remedy}")
-    if data.team.size > 1:
+    if data.group.size > 1:
         raise ValueError("tune needs one process; tune on a part of the data, and give the result")
     values = ([getattr(data.settings, name) * x for x in each] for name, each in steps.items())
     candidates = [dict(zip(steps, row, strict=True)) for row in itertools.product(*values)]

@@ -12,10 +12,11 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from medjax.arrays import draws, grid
 from medjax.corpus import Corpus, check_table_sizes
 from medjax.engines import gibbs
 from medjax.regularizers.base import Regularizer, Report, View
-from medjax.samplers import dense, draws, factored, grid, rejection
+from medjax.samplers import dense, factored, rejection
 from medjax.samplers.base import Sampler
 
 DENSE_WINS_UP_TO = 256  # topics
@@ -62,11 +63,11 @@ def init(
         labels = regularizer.labels
         chex.assert_shape(labels, (corpus.n_docs, None))
         check_table_sizes(corpus.n_docs, corpus.n_words, config.n_topics, labels.shape[1])
-        homes = _homes(labels, hyper.label_start, corpus)
+        start_topics = _class_start_topics(labels, hyper.label_start, corpus)
     else:
         places = draws.uniform(draws.make_seeds(topics_key, 2)[1], corpus.doc_places, 2)
-        homes = gibbs.Homes(places, jnp.zeros_like(places), hyper.doc_start)
-    chain, own = gibbs.random_chain(topics_key, corpus, config.n_topics, homes), None
+        start_topics = gibbs.StartTopics(places, jnp.zeros_like(places), hyper.doc_start)
+    chain, own = gibbs.random_chain(topics_key, corpus, config.n_topics, start_topics), None
     if hasattr(regularizer, "init"):
         own = regularizer.init(jax.random.fold_in(key, 2), View(corpus, chain.counts))
     return update_regularizer(update_key, State(chain, own), corpus, regularizer)[0]
@@ -168,7 +169,7 @@ def _sampler(regularizer: Regularizer, own: Any, view: View, config: Config) -> 
     return {"dense": dense.sampler, "rejection": rejection.sampler}[config.sampler or fastest]()
 
 
-def _homes(labels: jax.Array, share: ArrayLike, corpus: Corpus) -> gibbs.Homes:
+def _class_start_topics(labels: jax.Array, share: ArrayLike, corpus: Corpus) -> gibbs.StartTopics:
     """Share the topics among the classes, by the root of their size; a document takes its rarest.
 
     Labelled documents with no positive label are a class too. Unlabelled ones have no home.
@@ -179,6 +180,6 @@ def _homes(labels: jax.Array, share: ArrayLike, corpus: Corpus) -> gibbs.Homes:
     widths = jnp.sqrt(sizes) / jnp.maximum(jnp.sqrt(sizes).sum(), 1)
     starts = jnp.cumsum(widths) - widths
     rarest = jnp.argmin(jnp.where(members, sizes, jnp.inf), axis=1)
-    return gibbs.Homes(
+    return gibbs.StartTopics(
         jnp.where(labelled, starts[rarest], 0), jnp.where(labelled, widths[rarest], 1), share
     )

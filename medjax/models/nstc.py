@@ -11,10 +11,10 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from medjax.arrays.indexing import take
 from medjax.engines.descent import Moment
 from medjax.engines.minibatches import Minibatch
 from medjax.models import stc
-from medjax.samplers.indexing import take
 
 
 class Constants(NamedTuple):

@@ -13,9 +13,9 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
+from medjax.arrays.indexing import add_to_cells, take, take_cells
 from medjax.engines.descent import Moment
 from medjax.engines.minibatches import Minibatch
-from medjax.samplers.indexing import add_to_cells, take, take_cells
 
 MARGIN = 0.5
 PRETRAINING = 1  # epochs
@@ -33,7 +33,7 @@ class Weights(NamedTuple):
     inverse: eqx.nn.Linear  # for pretraining
 
 
-class Rivals(NamedTuple):
+class NegativeSamples(NamedTuple):
     """The other documents, on average, so that one can be fitted alone."""
 
     proportions: jax.Array
@@ -41,7 +41,7 @@ class Rivals(NamedTuple):
 
 
 class Buffers(NamedTuple):
-    rivals: Rivals
+    rivals: NegativeSamples
     vectors: jax.Array  # The weights mean nothing without them, so a checkpoint holds them.
 
 
@@ -55,7 +55,7 @@ class NTM(NamedTuple):
             eqx.nn.Linear(size, self.n_topics, key=keys[0]),
             eqx.nn.Linear(self.n_topics, size, key=keys[1]),
         )
-        rivals = Rivals(
+        rivals = NegativeSamples(
             *(jnp.full(self.n_topics, x, jnp.float32) for x in (1 / self.n_topics, 0.5))
         )
         return weights, Buffers(rivals, constants.vectors)
@@ -93,7 +93,7 @@ class NTM(NamedTuple):
         return loss + constants.l2 * (weights.topics.weight**2).mean(), Buffers(rivals, vectors)
 
     def solve(
-        self, rows: jax.Array, batch: Minibatch, rivals: Rivals, step_size: ArrayLike
+        self, rows: jax.Array, batch: Minibatch, rivals: NegativeSamples, step_size: ArrayLike
     ) -> jax.Array:
         """Each document's hinges against the average one, and then its ld."""
         proportions = self.fit(rows, batch, rivals, step_size).proportions
@@ -102,8 +102,8 @@ class NTM(NamedTuple):
         return jnp.column_stack([hinges, proportions])
 
     def fit(
-        self, rows: jax.Array, batch: Minibatch, rivals: Rivals, step_size: ArrayLike
-    ) -> Rivals:
+        self, rows: jax.Array, batch: Minibatch, rivals: NegativeSamples, step_size: ArrayLike
+    ) -> NegativeSamples:
         """Each document's ld, by mirror descent on its hinges, from the mean lt of its words."""
         counts = batch.pairs.counts
         lengths = jnp.maximum(batch.by_row(counts), 1)[:, None]
@@ -116,7 +116,7 @@ class NTM(NamedTuple):
 
         flat = jnp.zeros((batch.n_rows, self.n_topics))
         row, pull = lax.fori_loop(0, self.n_steps, step, (flat, flat))
-        return Rivals(jax.nn.softmax(row), pull)
+        return NegativeSamples(jax.nn.softmax(row), pull)
 
 
 def logits(weights: Weights, vectors: jax.Array) -> jax.Array:

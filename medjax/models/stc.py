@@ -13,12 +13,12 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
+from medjax.arrays.indexing import stored, take
 from medjax.duals import hinge
 from medjax.duals.features import matmul
 from medjax.engines import variational
 from medjax.engines.inference import Batch
 from medjax.engines.variational import Batches
-from medjax.samplers.indexing import stored, take
 
 FLOOR = 1e-3  # added to u
 _LONGEST_PULL = 15  # times 1 / √γ, which is about how far a word's code is from its document's
@@ -138,17 +138,17 @@ def word_codes(rows: Any, counts: Any, codes: Any, hyper: Hyper, n_steps: int = 
     that is a quadratic in t, and each step solves it and finds the set again.
     """
     xp = rows.__array_namespace__()
-    base, slopes = codes[:, None] - hyper.word_penalty / (2 * hyper.tie), rows / (2 * hyper.tie)
+    base, gradients = codes[:, None] - hyper.word_penalty / (2 * hyper.tie), rows / (2 * hyper.tie)
     active = rows
     for _ in range(n_steps):
-        level, rise = (active * base).sum(axis=-1) + FLOOR, (active * slopes).sum(axis=-1)
+        level, rise = (active * base).sum(axis=-1) + FLOOR, (active * gradients).sum(axis=-1)
         gap = level - rise
         root = xp.sqrt(gap**2 + 4 * rise * counts)
         # Of the two forms of the root, the one that does not cancel.
         ratio = xp.where(gap > 0, 2 * counts, root - gap) / xp.where(
             gap > 0, gap + root, 2 * rise + 1e-30
         )
-        words = base + slopes * (ratio - 1)[..., None]
+        words = base + gradients * (ratio - 1)[..., None]
         active = xp.where(words > 0, rows, 0)
     return xp.where(counts[..., None] > 0, xp.maximum(words, 0), 0)
 

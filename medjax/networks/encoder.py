@@ -7,9 +7,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 
+from medjax.arrays.indexing import sum_tiles, take
 from medjax.networks.gaussians import Gaussian
 from medjax.networks.layers import Moments
-from medjax.samplers.indexing import sum_tiles, take
 
 _LOG_VARIANCE_RANGE = (-12, 6)
 _VARIANCE_FLOOR = 1e-5

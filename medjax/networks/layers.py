@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from medjax.samplers.draws import normal, uniform
+from medjax.arrays.draws import normal, uniform
 
 _MOMENTUM = 0.1
 

@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from medjax.samplers.indexing import add_to_cells, stored, sum_tiles, take, take_cells
+from medjax.arrays.indexing import add_to_cells, stored, sum_tiles, take, take_cells
 
 
 @jax.custom_vjp
@@ -33,11 +33,11 @@ def _forward(inputs: Any, table: Any, words: Any, counts: Any, rows: Any) -> tup
     return own - lengths * jnp.log(totals), (inputs, table, words, counts, rows, odds, scales)
 
 
-def _backward(saved: Any, slopes: jax.Array) -> tuple[Any, ...]:
+def _backward(saved: Any, gradients: jax.Array) -> tuple[Any, ...]:
     """The slope for the logits is x - N p, which is -scale (odds - x / scale)."""
     inputs, table, words, counts, rows, odds, scales = saved
     errors = add_to_cells(odds, rows[:, None], words, -counts / take(scales, rows)[:, None])
-    scales = (-slopes * scales)[:, None]
+    scales = (-gradients * scales)[:, None]
     scaled = stored(lambda: (inputs * scales).T)
     for_inputs, for_table = stored(lambda: (errors @ table, scaled @ errors))
     return for_inputs * scales, for_table.T, None, None, None

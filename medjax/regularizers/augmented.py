@@ -12,9 +12,9 @@ from jax import lax
 from jax.scipy import linalg
 from jax.typing import ArrayLike
 
+from medjax.arrays.indexing import take
 from medjax.duals.features import matmul
 from medjax.regularizers.base import Report, View
-from medjax.samplers.indexing import take
 
 _LEAST_GAP = 1e-3  # of c ζ, whose inverse is a mean
 _LEAST_NOISE = 1e-3  # of the labels' variance
@@ -99,8 +99,8 @@ class Augmented(NamedTuple):
 
     def log_factor(self, state: State, view: View, docs: jax.Array, counts: jax.Array) -> jax.Array:
         share, quadratic = view.features.inverse_lengths(docs), take(state.quadratic, docs)
-        slopes = take(state.linear, docs) - quadratic * share * matmul(counts, state.coef.T)
-        weights = jnp.hstack([slopes * share, -0.5 * quadratic * share**2])
+        gradients = take(state.linear, docs) - quadratic * share * matmul(counts, state.coef.T)
+        weights = jnp.hstack([gradients * share, -0.5 * quadratic * share**2])
         return matmul(weights, jnp.vstack([state.coef, state.coef**2]))
 
 

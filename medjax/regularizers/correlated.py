@@ -13,11 +13,11 @@ from jax import lax
 from jax.scipy import linalg
 from jax.typing import ArrayLike
 
+from medjax.arrays import draws
+from medjax.arrays.indexing import take
 from medjax.duals.features import Features, matmul, sum_over_docs
 from medjax.engines.inference import Batch, assign
 from medjax.regularizers.base import Report, View
-from medjax.samplers import draws
-from medjax.samplers.indexing import take
 
 _SWAMPING_ALPHA = 1e12
 _PROPOSALS = 4

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from medjax.arrays.indexing import take
 from medjax.regularizers.base import Linear, View
-from medjax.samplers.indexing import take
 
 
 class SeedWords(NamedTuple):

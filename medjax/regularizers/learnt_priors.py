@@ -8,8 +8,8 @@ from jax import lax
 from jax.scipy.special import digamma
 from jax.typing import ArrayLike
 
+from medjax.arrays.sharding import Shards
 from medjax.regularizers.base import Report, View
-from medjax.team import Shards
 
 _BURN_IN, _EVERY, _STEPS = 10, 5, 5
 _TALLIED = 2**10  # Larger counts, which are few, are taken at their mean.

@@ -10,12 +10,12 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from medjax.arrays.indexing import for_true_entries, take
+from medjax.arrays.sharding import widened
 from medjax.duals import hinge
 from medjax.duals.features import matmul
 from medjax.duals.hinge import Solution
 from medjax.regularizers.base import Report, View
-from medjax.samplers.indexing import for_true_entries, take
-from medjax.team import widened
 
 MAX_PASSES = 200
 _CHUNK_PAIRS = 2**9

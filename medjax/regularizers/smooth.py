@@ -13,9 +13,9 @@ from jax import lax
 from jax.typing import ArrayLike
 lazy import optax
 
+from medjax.arrays.indexing import take
 from medjax.duals.features import matmul
 from medjax.regularizers.base import Linear, Report, View
-from medjax.samplers.indexing import take
 
 
 def logistic(scores: jax.Array, labels: jax.Array) -> jax.Array:
@@ -47,7 +47,7 @@ class Objective:
     optimizer: Callable[[int], Any] = _adam
     steps: int = 12
 
-    def slopes(self, scores: jax.Array, labels: jax.Array) -> jax.Array:
+    def gradients(self, scores: jax.Array, labels: jax.Array) -> jax.Array:
         return jax.grad(lambda scores: self.loss(scores, labels).sum())(scores)
 
     def minimise(
@@ -59,7 +59,7 @@ class Objective:
         def step(_: int, carry: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:
             coef, memory = carry
             slope = view.features.weighted_sum(
-                lambda docs, features: self.slopes(matmul(features, coef.T), take(labels, docs))
+                lambda docs, features: self.gradients(matmul(features, coef.T), take(labels, docs))
             )
             change, memory = optimizer.update(coef + weight * slope, memory, coef)
             return coef + change, memory
@@ -85,8 +85,8 @@ class Smooth(NamedTuple):
 
     def doc_weights(self, state: Linear, view: View, docs: jax.Array) -> jax.Array:
         scores = matmul(view.features.of(docs), state.coef.T)
-        slopes = self.objective.slopes(scores, take(self.labels, docs))
-        pulls = -slopes * self.c * view.features.inverse_lengths(docs)
+        gradients = self.objective.gradients(scores, take(self.labels, docs))
+        pulls = -gradients * self.c * view.features.inverse_lengths(docs)
         return jax.nn.softmax(matmul(pulls, state.coef))
 
 
@@ -112,7 +112,9 @@ class Likelihood(NamedTuple):
     ) -> jax.Array:
         share = view.features.inverse_lengths(docs)
         scores = matmul(counts, state.coef.T) * share
-        return matmul(-self.objective.slopes(scores, take(self.labels, docs)) * share, state.coef)
+        return matmul(
+            -self.objective.gradients(scores, take(self.labels, docs)) * share, state.coef
+        )
 
     def exact_log_factor(
         self, state: Linear, view: View, docs: jax.Array, counts: jax.Array, topics: jax.Array

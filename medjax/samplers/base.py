@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from medjax.arrays.indexing import take, take_cells
 from medjax.corpus import PADDING
-from medjax.samplers.indexing import take, take_cells
 
 
 class Tokens(NamedTuple):

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from medjax.samplers import draws, grid
+from medjax.arrays import draws, grid
+from medjax.arrays.indexing import for_true_entries, take, take_cells
+from medjax.arrays.sharding import widened
 from medjax.samplers.base import Conditional, Sampler, Tally, Tokens
-from medjax.samplers.indexing import for_true_entries, take, take_cells
-from medjax.team import widened
 
 _CHUNK_TERMS = 2**21
 _FALLBACK_CHUNK_TERMS = 2**17

@@ -6,9 +6,10 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 
-from medjax.samplers import dense, draws
+from medjax.arrays import draws
+from medjax.arrays.indexing import stored, take, take_cells
+from medjax.samplers import dense
 from medjax.samplers.base import Conditional, Sampler, Tally, Tokens
-from medjax.samplers.indexing import stored, take, take_cells
 
 # Both take each token's document, and that document's counts without the token.
 type LogFactor = Callable[[jax.Array, jax.Array], jax.Array]

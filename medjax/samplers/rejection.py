@@ -19,11 +19,12 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
-from medjax.samplers import dense, draws, grid, sparse_parts, word_tree
+from medjax.arrays import draws, grid
+from medjax.arrays.indexing import for_true_entries, stored, take, take_cells
+from medjax.arrays.sharding import widened
+from medjax.samplers import dense, sparse_parts, word_tree
 from medjax.samplers.base import Conditional, Sampler, Tally, Tokens
-from medjax.samplers.indexing import for_true_entries, stored, take, take_cells
 from medjax.samplers.word_tree import WordTree
-from medjax.team import widened
 
 MAX_TRIES = 3
 _CHUNK_TOKENS = 2**12

@@ -17,9 +17,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from medjax.samplers import draws, grid
-from medjax.samplers.base import Conditional, Tokens
-from medjax.samplers.indexing import (
+from medjax.arrays import draws, grid
+from medjax.arrays.indexing import (
     count_bits,
     locate,
     nth_set_bit,
@@ -27,7 +26,8 @@ from medjax.samplers.indexing import (
     take,
     take_cells,
 )
-from medjax.team import widened
+from medjax.arrays.sharding import widened
+from medjax.samplers.base import Conditional, Tokens
 
 _SLAB = 16
 _CHUNK_TOKENS = 2**15

@@ -13,10 +13,10 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from medjax.samplers import draws, grid
+from medjax.arrays import draws, grid
+from medjax.arrays.indexing import add_to_cells, stored, take, take_cells
+from medjax.arrays.sharding import widened
 from medjax.samplers.base import Conditional, Moves
-from medjax.samplers.indexing import add_to_cells, stored, take, take_cells
-from medjax.team import widened
 
 _MAX_CHILDREN = 32
 _BUILD_WORDS = 2**10

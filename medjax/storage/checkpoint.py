@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.paths import PathLike, as_path
 from medjax.storage import archive
 from medjax.storage.parts import Arrays
-from medjax.team import Team
 
 DIGESTS = {"data", "documents"}  # Of the rows in order, which only one process knows, and in any.
 _WORK_PER_WRITE = 20  # So that writing never takes over a twentieth of the time.
@@ -78,12 +78,12 @@ class Checkpoint:
         run: dict[str, Any],
         arrays: Callable[[], Arrays],
         history: list[dict[str, float]],
-        team: Team = Team(),
+        group: ProcessGroup = ProcessGroup(),
     ) -> None:
         """Every process helps to make the arrays, and the first decides when and writes them."""
-        if team.gather((start := time.monotonic()) >= self._due)[0]:
+        if group.gather((start := time.monotonic()) >= self._due)[0]:
             collected = arrays()
-            if team.rank == 0:
+            if group.rank == 0:
                 archive.write(self.path, {"run": run, "history": history}, collected)
             end = time.monotonic()
             self._due = end + (self.seconds and max(self.seconds, _WORK_PER_WRITE * (end - start)))

@@ -13,13 +13,14 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from scipy import sparse
 
+from medjax.arrays.processes import ProcessGroup
+from medjax.arrays.sharding import AXIS
 from medjax.corpus import PADDING, Corpus, Layout, Schedule, make_shard
-from medjax.team import AXIS, Team
 
 _SPLIT = PartitionSpec(AXIS)
 
 
-def choose_devices(n_devices: int | None) -> tuple[Team, Mesh]:
+def choose_devices(n_devices: int | None) -> tuple[ProcessGroup, Mesh]:
     """By default one device, or all of them if JAX runs on several processes."""
     n_processes = 1 if n_devices == 1 else jax.process_count()
     each, rest = divmod(n_devices or (jax.device_count() if n_processes > 1 else 1), n_processes)
@@ -32,7 +33,7 @@ def choose_devices(n_devices: int | None) -> tuple[Team, Mesh]:
         )
     processes = range(n_processes) if n_processes > 1 else [jax.process_index()]
     devices = [device for process in processes for device in jax.local_devices(process)[:each]]
-    return Team(n_processes), Mesh(np.array(devices), (AXIS,))
+    return ProcessGroup(n_processes), Mesh(np.array(devices), (AXIS,))
 
 
 @cache
@@ -70,7 +71,7 @@ class Placement:
         counts: this process's documents.
         places: each one's number in the order of the whole corpus.
         schedule: of the whole corpus.
-        team: the processes.
+        group: the processes.
         mesh: their devices, as many of each.
 
     Attributes:
@@ -83,17 +84,17 @@ class Placement:
         counts: sparse.csr_array,
         places: np.ndarray,
         schedule: Schedule,
-        team: Team,
+        group: ProcessGroup,
         mesh: Mesh,
     ) -> None:
-        self.team, self.mesh, self.places = team, mesh, places
-        every_place, each = team.gather(places), mesh.size // team.size
+        self.group, self.mesh, self.places = group, mesh, places
+        every_place, each = group.gather(places), mesh.size // group.size
         lengths = np.zeros(sum(map(len, every_place)), np.int64)
-        lengths[np.concatenate(every_place)] = team.concatenate(counts.sum(axis=1, dtype=np.int64))
-        word_totals = team.sum(counts.sum(axis=0, dtype=np.int64))
+        lengths[np.concatenate(every_place)] = group.concatenate(counts.sum(axis=1, dtype=np.int64))
+        word_totals = group.sum(counts.sum(axis=0, dtype=np.int64))
         self.layout = Layout.of(lengths, schedule, bucket=True)
         shards = [part for held in every_place for part in self.layout.deal(np.sort(held), each)]
-        mine, order = shards[team.rank * each :][:each], np.argsort(places)
+        mine, order = shards[group.rank * each :][:each], np.argsort(places)
         self.rows = [order[np.searchsorted(places[order], docs)] for docs in mine]
         sizes, whole = self.layout.sizes(shards), np.arange(len(places))
         self.corpus = self.stack(
@@ -142,7 +143,7 @@ class Placement:
         tiles = self._tiles()
         used = (self.joined(self.corpus.words) != PADDING).any(axis=-1)
         whole.reshape(-1, whole.shape[-1])[tiles[used]] = joined[used]
-        return self.team.sum(whole)
+        return self.group.sum(whole)
 
     def deal_slots(self, whole: np.ndarray) -> np.ndarray:
         """The reverse of `collect_slots`."""
@@ -155,7 +156,7 @@ class Placement:
         whole = np.zeros((len(self.layout.lengths), *array.shape[2:]), array.dtype)
         for rows, part in zip(self.rows, local(array), strict=True):
             whole[self.places[rows]] = part[: len(rows)]
-        return self.team.sum(whole)
+        return self.group.sum(whole)
 
     def deal_docs(self, whole: np.ndarray) -> list[np.ndarray]:
         """Each device's rows of `whole`, padded."""

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from medjax.arrays.sharding import Shards
 from medjax.corpus import Corpus
 from medjax.engines import gibbs
 from medjax.models import lda
 from medjax.regularizers.base import Regularizer, View
 from medjax.storage.checkpoint import Checkpoint, digest
 from medjax.storage.parts import Arrays, member
-from medjax.team import Shards
 from medjax.training import loop
 from medjax.training.placement import Placement, first, local, on_shards
 
@@ -71,9 +71,9 @@ class Run:
 
         `samples` then ends with the last state's.
         """
-        team, mesh = self.placement.team, self.placement.mesh
+        group, mesh = self.placement.group, self.placement.mesh
         saved = checkpoint.read(identity) if checkpoint else None
-        team.agree("their checkpoints, so give them one shared folder", saved and len(saved[1]))
+        group.agree("their checkpoints, so give them one shared folder", saved and len(saved[1]))
         if saved:
             _log.info("resuming after iteration %d", len(saved[1]))
 
@@ -84,7 +84,7 @@ class Run:
                 self.samples.append(self._sample(state))
             if checkpoint:
                 checkpoint.write_if_due(
-                    identity, lambda: self._pack(state) | {"order": order}, history, team
+                    identity, lambda: self._pack(state) | {"order": order}, history, group
                 )
 
         def inputs_at(iteration: int) -> tuple[Any, ...]:
@@ -146,7 +146,7 @@ class Run:
         leaves = zip(jax.tree.leaves(state.regularizer), self._by_document(), strict=True)
         shared = [local(array) for array, by_doc in leaves if not by_doc]
         digests = [digest(copies) for copies in zip(*shared, strict=True)]
-        if len({each for part in self.placement.team.gather_json(digests) for each in part}) > 1:
+        if len({each for part in self.placement.group.gather_json(digests) for each in part}) > 1:
             raise ValueError(
                 "the regulariser's state differs between devices; pass each of its sums over "
                 "documents through view.corpus.shards.sum, or use n_devices=1"

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.data import covariates
 from medjax.data.cells import fold_name
 from medjax.data.dataset import Dataset, Layout, ReadOptions
@@ -22,7 +23,6 @@ from medjax.data.files.tables import Table
 from medjax.data.labels.cells import as_classes, read_labels
 from medjax.data.labels.values import decimal_mark, read_values
 from medjax.paths import PathLike, as_path
-from medjax.team import Team
 
 type _Part = tuple[Path, Table | Dataset]
 
@@ -37,7 +37,7 @@ def read_dataset(
     *,
     trained: Layout | None = None,
     numeric: bool = False,
-    team: Team = Team(),
+    group: ProcessGroup = ProcessGroup(),
 ) -> Dataset:
     """Read documents, with any labels and ids, from files or folders.
 
@@ -48,7 +48,7 @@ def read_dataset(
         classes: the labels of the model that they are for, which say how to spell and split theirs.
         trained: that model's `layout_`, to read the same columns as in training.
         numeric: whether the labels are numbers, for a regression.
-        team: the processes that read the other files, and must read their labels alike.
+        group: the processes that read the other files, and must read their labels alike.
     """
     paths = [as_path(x) for x in ([path] if isinstance(path, str | os.PathLike) else path)]
     trained = trained or Layout()
@@ -59,12 +59,12 @@ def read_dataset(
         if options.labels_file:
             data = _with_labels_file(data, options)
         if numeric:
-            data = _with_numbers(data, options, trained, team)
+            data = _with_numbers(data, options, trained, group)
         else:
-            data = _with_classes(data, options, trained, classes, team)
+            data = _with_classes(data, options, trained, classes, group)
         if options.covariate_columns and not data.covariates:
             raise ValueError("it has no columns; put the texts and covariates in one table")
-        if need_labels and not any(team.gather_json(data.is_labelled)):
+        if need_labels and not any(group.gather_json(data.is_labelled)):
             raise ValueError("it has no labels; fill a column with them, or give --labels_file")
         if options.decimal:
             data = data._replace(covariates=covariates.with_mark(data.covariates, options.decimal))
@@ -109,12 +109,12 @@ def _datasets(
         if not table.has_header and len(table.names) == len(first.names):
             tables[i] = table._replace(names=first.names)  # A file that was cut has one header.
         groups[tuple(map(fold_name, tables[i].names))].append(i)
-    for group in groups.values():
-        with naming(parts[group[0]][0]):
+    for alike in groups.values():
+        with naming(parts[alike[0]][0]):
             choice = columns.choose(
-                _stacked([tables[i] for i in group]), options, trained, need_labels
+                _stacked([tables[i] for i in alike]), options, trained, need_labels
             )
-        for i in group:
+        for i in alike:
             with naming(parts[i][0]):
                 found[i] = columns.extract(tables[i], choice, options)
     return [found[i] for i in sorted(found)]
@@ -171,24 +171,26 @@ def _with_classes(
     options: ReadOptions,
     trained: Layout,
     classes: Collection[str] | None,
-    team: Team,
+    group: ProcessGroup,
 ) -> Dataset:
     names, separator = data.layout.label_columns, options.label_separator
-    cells = as_classes(data.labels, team) if len(names) > 1 else data.labels
+    cells = as_classes(data.labels, group) if len(names) > 1 else data.labels
     if len(names) != 1 and not options.labels_file:
         separator = "none"  # The format has already split them.
     elif not separator and trained.label_separator:
         is_used = any(trained.label_separator in cell for cell in cells)
-        separator = trained.label_separator if any(team.gather_json(is_used)) else None
+        separator = trained.label_separator if any(group.gather_json(is_used)) else None
     plural = not names or fold_name(names[0]) in PLURALS
-    labels, separator = read_labels(cells, separator, plural, classes, team)
+    labels, separator = read_labels(cells, separator, plural, classes, group)
     source = data.source + (f"labels split at {separator!r}",) * bool(separator)
     layout = data.layout._replace(label_separator=separator)
     return data._replace(labels=labels, source=source, layout=layout)
 
 
-def _with_numbers(data: Dataset, options: ReadOptions, trained: Layout, team: Team) -> Dataset:
-    decimal = options.decimal or decimal_mark(data.labels, trained.decimal, team)
+def _with_numbers(
+    data: Dataset, options: ReadOptions, trained: Layout, group: ProcessGroup
+) -> Dataset:
+    decimal = options.decimal or decimal_mark(data.labels, trained.decimal, group)
     values = read_values(data.labels, decimal)
     labels = [None if np.isnan(value) else value for value in values.tolist()]
     data = data._replace(labels=labels, layout=data.layout._replace(decimal=decimal))

@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.data.labels.spelling import label_key, spellings
-from medjax.team import Team
 
 type Cell = str | tuple[str, ...]  # A blank string is no label, and () is none of several.
 
@@ -21,7 +21,7 @@ def read_labels(
     separator: str | None = None,
     plural: bool = False,
     classes: Collection[str] | None = None,
-    team: Team = Team(),
+    group: ProcessGroup = ProcessGroup(),
 ) -> tuple[list[Any], str | None]:
     """Each row's label, list of labels or None, and the separator that split the cells, if any.
 
@@ -30,11 +30,11 @@ def read_labels(
         separator: what the user says is between labels; "none" for nothing.
         plural: whether the column's name says that a row may have several labels.
         classes: the labels of the model that the file is for, if there is one yet.
-        team: the processes that hold the other cells, and must read theirs alike.
+        group: the processes that hold the other cells, and must read theirs alike.
     """
     own = dict.fromkeys(cells)
     every = [
-        x if isinstance(x, str) else tuple(x) for part in team.gather_json([*own]) for x in part
+        x if isinstance(x, str) else tuple(x) for part in group.gather_json([*own]) for x in part
     ]
     texts = {cell.strip() for cell in every if isinstance(cell, str)} - {""}
     are_lists = separator is None and all(map(_LIST.fullmatch, texts))  # As pandas writes them.
@@ -63,10 +63,10 @@ def read_labels(
     return list(map(read, cells)), separator
 
 
-def as_classes(cells: Sequence[Cell], team: Team = Team()) -> Sequence[Cell]:
+def as_classes(cells: Sequence[Cell], group: ProcessGroup = ProcessGroup()) -> Sequence[Cell]:
     """Tuples that all hold one label, as one-hot columns give, are classes."""
     is_one_each = all(len(cell) == 1 for cell in cells if isinstance(cell, tuple))
-    return ["".join(cell) for cell in cells] if all(team.gather_json(is_one_each)) else cells
+    return ["".join(cell) for cell in cells] if all(group.gather_json(is_one_each)) else cells
 
 
 def _pieces(cells: Collection[str], separator: str) -> set[str]:

@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.corpus import check_table_sizes
 from medjax.data.cells import is_missing
 from medjax.data.frames import column_names
 from medjax.metrics.classification import Comparison
-from medjax.team import Team
 
 type Form = Literal["single", "lists", "matrix"]
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -25,17 +25,17 @@ class LabelCodec:
     form: Form
 
     @classmethod
-    def learn(cls, y: Any, team: Team = Team()) -> tuple[LabelCodec, np.ndarray]:
+    def learn(cls, y: Any, group: ProcessGroup = ProcessGroup()) -> tuple[LabelCodec, np.ndarray]:
         """Find the classes; also return the [documents, tasks] array of +1, -1 and 0 (unknown)."""
         form, rows, width = _read(y)
-        team.agree("the width of their label matrices", width)
-        form = "lists" if "lists" in team.gather_json(form) else form
+        group.agree("the width of their label matrices", width)
+        form = "lists" if "lists" in group.gather_json(form) else form
         if form == "matrix":
-            team.agree("the names of their label matrices", names := column_names(y))
+            group.agree("the names of their label matrices", names := column_names(y))
             classes = np.array(names) if names else np.arange(width)
             rows = [classes[row].tolist() for row in rows]
         else:
-            found = team.gather_json(list({label for row in rows for label in row or ()}))
+            found = group.gather_json(list({label for row in rows for label in row or ()}))
             classes = _as_classes(set().union(*found))
         if len(classes) < (2 if form == "single" else 1):
             raise ValueError(f"training needs at least two classes; y has {len(classes)} class")

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.data.cells import Number, is_missing
 from medjax.metrics.regression import Errors
-from medjax.team import Team
 
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # of decimals, and of thousands
 _WRITTEN = {
@@ -32,10 +32,12 @@ class ValueCodec:
     n_tasks = 1
 
     @classmethod
-    def learn(cls, y: Any, team: Team = Team()) -> tuple[ValueCodec, np.ndarray]:
+    def learn(cls, y: Any, group: ProcessGroup = ProcessGroup()) -> tuple[ValueCodec, np.ndarray]:
         """Also return the [documents, 1] standard scores, with NaN where a label is unknown."""
         values = read_values(y)
-        known = np.sort(team.concatenate(values[~np.isnan(values)]))  # To round alike in any order.
+        known = np.sort(
+            group.concatenate(values[~np.isnan(values)])
+        )  # To round alike in any order.
         if len(known) < 2 or known.min() == known.max():
             raise ValueError(
                 f"training needs two different numbers; y has {len(known)} samples, all alike"
@@ -82,7 +84,9 @@ def read_values(y: Any, decimal: str | None = None) -> np.ndarray:
     return np.array([_number(cell, decimal) for cell in cells], np.float64)
 
 
-def decimal_mark(cells: Iterable[Any], usual: str | None = None, team: Team = Team()) -> str | None:
+def decimal_mark(
+    cells: Iterable[Any], usual: str | None = None, group: ProcessGroup = ProcessGroup()
+) -> str | None:
     """Whether these numbers have a decimal "point" or "comma"; None if it makes no difference.
 
     1.200 may be over a thousand. 1.5 in the same column shows that it is not; failing that, the
@@ -95,7 +99,7 @@ def decimal_mark(cells: Iterable[Any], usual: str | None = None, team: Team = Te
         readable = [name for name in _MARKS if _parse(text, name) is not None]
         if readable:
             examples.setdefault(readable[0] if len(readable) == 1 else "both", text)
-    examples = {name: text for part in team.gather_json(examples) for name, text in part.items()}
+    examples = {name: text for part in group.gather_json(examples) for name, text in part.items()}
     if examples.keys() >= _MARKS.keys():
         raise ValueError(
             f"{examples['point']!r} has a decimal point and {examples['comma']!r} a decimal "

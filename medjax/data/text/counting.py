@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.processes import ProcessGroup
 from medjax.data.dataset import WordCounts
 from medjax.data.text.tokenizer import Tokenizer
-from medjax.team import Team
 
 _TURKISH_SHARE = 0.015  # of the characters are ı; in Turkish it is about 0.04
 _PHRASE_MIN_COUNT = 5
@@ -52,7 +52,10 @@ class Stream(NamedTuple):
 
 
 def count_texts(
-    texts: list[str], tokenizer: Tokenizer, known: Container[str] | None = None, team: Team = Team()
+    texts: list[str],
+    tokenizer: Tokenizer,
+    known: Container[str] | None = None,
+    group: ProcessGroup = ProcessGroup(),
 ) -> tuple[WordCounts, Tokenizer]:
     """Also return the tokeniser, with the choices made that were open until it had seen the text.
 
@@ -60,13 +63,13 @@ def count_texts(
     """
     is_open = tokenizer.turkish is None
     if is_open:
-        n_dotless, size = team.sum([sum(text.count("ı") for text in texts), sum(map(len, texts))])
+        n_dotless, size = group.sum([sum(text.count("ı") for text in texts), sum(map(len, texts))])
         tokenizer = dataclasses.replace(tokenizer, turkish=bool(n_dotless > _TURKISH_SHARE * size))
     stream = Stream.of(map(tokenizer.split, texts))
 
     def frequencies() -> Counter[str]:
         totals = np.bincount(stream.tokens, minlength=len(stream.words)).tolist()
-        first, *others = team.gather_json(dict(zip(stream.words, totals, strict=True)))
+        first, *others = group.gather_json(dict(zip(stream.words, totals, strict=True)))
         return sum(map(Counter, others), Counter(first))
 
     tokenizer = tokenizer.with_stop_words(frequencies) if is_open else tokenizer

@@ -12,8 +12,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from medjax.samplers import draws
-from medjax.samplers.indexing import stored, take_cells
+from medjax.arrays import draws
+from medjax.arrays.indexing import stored, take_cells
 
 _VECTOR = 16
 

@@ -1,0 +1,1 @@
+"""Indexing, random draws and sharding, which know nothing of topics."""
