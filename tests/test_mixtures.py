@@ -3,6 +3,7 @@
 import itertools
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import special
@@ -32,9 +33,9 @@ def posterior(bags, carried_words=0, carried_items=0):
     return special.softmax(logs)
 
 
-def visits(laid_out, carried=None):
+def visits(laid_out, carried=None, terms=items.Terms()):
     def sweep(chain, key):
-        chain, _ = items.sweep(key, chain, laid_out, ALPHA, BETA, carried)
+        chain, _ = items.sweep(key, chain, laid_out, ALPHA, BETA, carried, terms)
         return chain, chain.topics[:, 0]
 
     start = items.random_chain(jax.random.key(0), laid_out, V, K)
@@ -58,6 +59,24 @@ def test_btm_samples_the_enumerated_posterior(carry):
     carried = items.Tallies(past, past.sum(axis=0), past.sum(axis=0) / 2)
     found = visits(items.pairs(words, n_tiles=1), carried if carry else None)
     assert exact.p_value(found, posterior(bags, past, carried.items)) > 1e-4
+
+
+@pytest.mark.parametrize("are_pairs", [False, True])
+def test_replaced_terms_sample_their_enumerated_posterior(are_pairs):
+    rng, words = np.random.default_rng(0), np.array([[0, 0], [0, 1], [2, 1], [2, 2]])
+    theta, priors = rng.dirichlet([2] * K, 4), rng.gamma(1, size=(V, K))
+    bags = np.array([np.bincount(pair, minlength=V) for pair in words]) * (1 if are_pairs else 3)
+    terms = items.Terms(
+        lambda numbers, sizes: jnp.asarray(theta)[numbers],
+        lambda w, counts, totals: (counts + jnp.asarray(priors)[w]) / (totals + priors.sum(axis=0)),
+    )
+    logs = []
+    for topics in itertools.product(range(K), repeat=4):
+        counts = bags.T @ np.eye(K)[list(topics)] + priors
+        log_words = special.gammaln(counts).sum() - special.gammaln(counts.sum(axis=0)).sum()
+        logs.append(log_words + np.log(theta[range(4), topics]).sum())
+    laid_out = items.pairs(words, 1) if are_pairs else items.documents(as_counts(bags), 1)
+    assert exact.p_value(visits(laid_out, terms=terms), special.softmax(logs)) > 1e-4
 
 
 def test_btm_is_dmm_when_every_document_has_two_words():

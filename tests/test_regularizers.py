@@ -2,6 +2,7 @@
 
 import itertools
 from functools import partial
+from typing import NamedTuple
 
 import chex
 import jax
@@ -69,6 +70,50 @@ def test_seed_words_sample_their_enumerated_posterior(sampler):
 def test_disclda_samples_its_enumerated_posterior(sampler):
     regularizer = ClassTopics(np.array([[1], [-1]], np.int8), np.array([[-1, 1, 0]], np.int8))
     assert_samples(lambda z: -np.inf if (z == DOCS).any() else 0, regularizer, None, sampler)
+
+
+THETA = np.array([[0.6, 0.3, 0.1], [0.1, 0.2, 0.7]], np.float32)
+WORD_PRIORS = np.array([[2, 0.1, 0.5], [0.2, 1, 0.1], [0.1, 0.3, 3]], np.float32)
+
+
+def log_polya(rows, topics, priors, axis):
+    """The log probability of the draws, under Dirichlet priors along `axis`."""
+    counts = np.zeros(priors.shape)
+    np.add.at(counts, (rows, topics), 1)
+    totals = special.gammaln((counts + priors).sum(axis)) - special.gammaln(priors.sum(axis))
+    return (special.gammaln(counts + priors) - special.gammaln(priors)).sum() - totals.sum()
+
+
+class PriorForEachDocument(NamedTuple):
+    def doc_term(self, state, view, docs, counts):
+        return counts + jnp.asarray(THETA)[docs]
+
+
+class WithLabelFactor(PriorForEachDocument):
+    def log_factor(self, state, view, docs, counts):
+        return jnp.asarray(COEF)[docs]
+
+
+class WithPriorForEachWord(PriorForEachDocument):
+    def word_term(self, state, view, words, counts, totals):
+        return (counts + jnp.asarray(WORD_PRIORS)[words]) / (totals + WORD_PRIORS.sum(axis=0))
+
+
+@pytest.mark.parametrize("kind", [PriorForEachDocument, WithLabelFactor, WithPriorForEachWord])
+def test_replaced_terms_sample_their_enumerated_posterior(kind):
+    def log_ratio(z):
+        ratio = log_polya(DOCS, z, THETA, 1) - log_polya(DOCS, z, np.full((2, 3), HYPER.alpha), 1)
+        if kind is WithPriorForEachWord:
+            flat = np.full((3, 3), HYPER.beta)
+            ratio += log_polya(WORDS, z, WORD_PRIORS, 0) - log_polya(WORDS, z, flat, 0)
+        return ratio + (kind is WithLabelFactor) * COEF[DOCS, z].sum()
+
+    assert_samples(log_ratio, kind(), None)
+
+
+def test_the_rejection_sampler_refuses_a_replaced_term():
+    with pytest.raises(ValueError, match="only for LDA's own two terms"):
+        assert_samples(None, PriorForEachDocument(), None, "rejection")
 
 
 @pytest.mark.parametrize(

@@ -64,9 +64,10 @@ def draw(
     return index(row, column, width, size)
 
 
-def draw_rows(seed: jax.Array, weights: jax.Array) -> jax.Array:
-    """Draw a column of each row of `weights`."""
-    slots = jnp.arange(len(weights), dtype=jnp.int32)
+def draw_rows(seed: jax.Array, weights: jax.Array, slots: jax.Array | None = None) -> jax.Array:
+    """Draw a column of each row of `weights`. `slots` numbers the draws, by default from 0."""
+    row_numbers = jnp.arange(len(weights), dtype=jnp.int32)
+    slots = row_numbers if slots is None else slots
     if weights.shape[1] <= 2 * _VECTOR:  # Too few for two levels to pay.
         columns, fraction = range(weights.shape[1]), draws.uniform(seed, slots, 0)
         return stored(lambda: draws.pick([weights[:, j] for j in columns], fraction)[0])
@@ -75,7 +76,7 @@ def draw_rows(seed: jax.Array, weights: jax.Array) -> jax.Array:
         slots,
         weights.shape[1],
         lambda width: reduce(jnp.add, rows(weights, width)),
-        lambda columns: take_cells(weights, slots, columns),
+        lambda columns: take_cells(weights, row_numbers, columns),
     )
 
 

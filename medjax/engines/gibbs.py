@@ -14,7 +14,16 @@ from medjax.arrays import draws, grid
 from medjax.arrays.indexing import add_to_cells, stored, take
 from medjax.arrays.sharding import Shards
 from medjax.corpus import Corpus, check_table_sizes
-from medjax.samplers.base import Conditional, Moves, Sampler, Tally, Tokens, topic_norms
+from medjax.samplers.base import (
+    Conditional,
+    DocTerm,
+    Moves,
+    Sampler,
+    Tally,
+    Tokens,
+    WordTerm,
+    topic_norms,
+)
 
 
 class Counts(NamedTuple):
@@ -31,7 +40,7 @@ class Chain(NamedTuple):
 
 
 class StartTopics(NamedTuple):
-    """Where each document starts: a stretch of [0, 1], which stands for the row of topics."""
+    """The topics that each document starts in: a range of [0, 1], which stands for 0 to K."""
 
     starts: jax.Array  # [documents]
     widths: jax.Array  # [documents]
@@ -47,7 +56,7 @@ class SweepInfo(NamedTuple):
 def random_chain(
     key: jax.Array, corpus: Corpus, n_topics: int, start_topics: StartTopics | None = None
 ) -> Chain:
-    """Give each token a topic uniformly at random, or often one from its document's home."""
+    """Give each token a random topic: any, or often one of its document's `start_topics`."""
     seed = draws.make_seeds(key, 1)[0]
     n_blocks, n_rounds, _, lanes = corpus.words.shape
     starts = jnp.arange(n_blocks * n_rounds).reshape(n_blocks, n_rounds, 1)
@@ -56,8 +65,8 @@ def random_chain(
     places = draws.uniform(seed, slots, 0)
     if start_topics is not None:
         start, width = (take(edge, corpus.tile_docs)[..., None] for edge in start_topics[:2])
-        at_home = draws.uniform(seed, slots, 1) < start_topics.share
-        places = jnp.where(at_home, start + places * width, places)
+        is_guided = draws.uniform(seed, slots, 1) < start_topics.share
+        places = jnp.where(is_guided, start + places * width, places)
     topics = jnp.minimum((places * n_topics).astype(jnp.int32), n_topics - 1)
     return make_chain(topics, corpus, n_topics)
 
@@ -94,6 +103,8 @@ def sweep(
     beta: ArrayLike,
     epsilon: ArrayLike | Callable[[jax.Array], jax.Array],
     word_weights: jax.Array | None = None,
+    doc_term: DocTerm | None = None,
+    word_term: WordTerm | None = None,
 ) -> tuple[Chain, SweepInfo]:
     """Resample every token once, a round at a time.
 
@@ -108,6 +119,8 @@ def sweep(
         beta: the prior on a topic's words.
         epsilon: the height above which λ counts as a peak, or a map from λ to each document's.
         word_weights: ω, [words, topics], if there are any.
+        doc_term: `(docs, C_dk)`, in place of C_dk + α. It needs a dense sampler.
+        word_term: `(words, C_kw, C_k)`, in place of (C_kw + β) / (C_k + Vβ). Likewise.
     """
     chex.assert_equal_shape([chain.topics, corpus.words])
     chex.assert_shape(chain.counts.doc_topic, (corpus.n_docs, None))
@@ -126,10 +139,20 @@ def sweep(
         weights = doc_weights(docs)
         cuts = epsilon(weights) if callable(epsilon) else jnp.full(len(docs), epsilon, jnp.float32)
 
+        terms = (doc_term and (lambda rows, counts: doc_term(rows + docs[0], counts)), word_term)
+
         def run_round(carry: tuple[Counts, Any], inputs: Any) -> tuple[tuple[Counts, Any], Any]:
             (counts, index), (key, tokens) = carry, inputs
             conditional = Conditional(
-                *counts, weights, cuts, alpha, beta, corpus.real_words, word_weights, docs[0]
+                *counts,
+                weights,
+                cuts,
+                alpha,
+                beta,
+                corpus.real_words,
+                word_weights,
+                docs[0],
+                *terms,
             )
             new_topics, tally = sampler.draw(key, conditional, tokens, index)
             moved = _move(counts, index, sampler, tokens, new_topics, corpus.shards)

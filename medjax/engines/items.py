@@ -3,9 +3,11 @@
     p(k) ∝ (m_k + α) Π_i (n_kw + β + j_i) / (n_k + Vβ + i)
 
 Token i of the item has word w, which j_i earlier tokens of the item have too. The items of a round
-are resampled at once, each leaving itself out; with one in each round this is exact.
+are resampled at once, each leaving itself out; with one in each round this is exact. A model may
+replace the document term, m_k + α, or the word term, which is each fraction: see `Terms`.
 """
 
+from collections.abc import Callable
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -35,6 +37,7 @@ class Items(NamedTuple):
     starts: jax.Array | None  # [rounds, tiles]: i of lane 0. None if each item is one tile
     owners: jax.Array | None  # [rounds, tiles]: rows of `lengths`, likewise
     lengths: jax.Array  # [rounds, rows]; 0 where there is no item
+    numbers: jax.Array | None = None  # [rounds, rows]: in the input. None if they run in order
 
 
 class Tallies(NamedTuple):
@@ -46,6 +49,21 @@ class Tallies(NamedTuple):
 class Chain(NamedTuple):
     topics: jax.Array  # shaped like `lengths`
     counts: Tallies
+
+
+class Terms(NamedTuple):
+    """Functions that give [rows, topics] in place of the engine's own terms.
+
+    Their counts leave out the item, but for its earlier tokens. To pass one through `jit`, wrap it
+    and its arrays in `jax.tree_util.Partial`.
+
+    Attributes:
+        doc_term: of the items' numbers in the input, and m_k.
+        word_term: of one word for each row, n_kw + j and n_k + i.
+    """
+
+    doc_term: Callable[[jax.Array, jax.Array], jax.Array] | None = None
+    word_term: Callable[[jax.Array, jax.Array, jax.Array], jax.Array] | None = None
 
 
 class Tokens(NamedTuple):
@@ -77,6 +95,7 @@ def documents(counts: sparse.csr_array, n_tiles: int | None = None) -> Items:
         tiling.spread(positions)[..., 0],
         tiling.owners,
         np.append(lengths, np.int32(0))[tiling.docs],
+        np.minimum(tiling.docs, len(lengths) - 1),
     )
     return Items(*arrays)
 
@@ -115,17 +134,21 @@ def sweep(
     alpha: ArrayLike,
     beta: ArrayLike,
     carried: Tallies | None = None,
+    terms: Terms = Terms(),
 ) -> tuple[Chain, jax.Array]:
     """Resample every item once; also the share that moved. `carried` adds to the priors."""
 
     def run_round(counts: Tallies, inputs: tuple[jax.Array, Items, jax.Array]) -> Any:
         seed, items, old = inputs
-        weights = stored(lambda: _weights(counts, carried, items, old, alpha, beta))
+        weights = stored(lambda: _weights(counts, carried, items, old, alpha, beta, terms))
         new = grid.draw_rows(seed, weights)
         moved = (new != old) & (items.lengths > 0)
         counts = _add(_add(counts, items, old, -1 * moved), items, new, 1 * moved)
         return counts, (jnp.where(moved, new, old), moved.sum())
 
+    if terms.doc_term and items.numbers is None:
+        in_order = jnp.arange(items.lengths.size).reshape(items.lengths.shape)
+        items = items._replace(numbers=jnp.where(items.lengths > 0, in_order, 0))
     seeds = draws.make_seeds(key, len(chain.topics))
     counts, (topics, moved) = lax.scan(run_round, chain.counts, (seeds, items, chain.topics))
     return Chain(topics, counts), moved.sum() / counts.items.sum()
@@ -138,22 +161,31 @@ def _weights(
     topics: jax.Array,
     alpha: ArrayLike,
     beta: ArrayLike,
+    terms: Terms,
 ) -> jax.Array:
     tables = [counts] if carried is None else [counts, carried]
     own = jnp.arange(len(counts.items)) == topics[:, None]
-    sizes = sum(table.items for table in tables) - own + alpha
+    sizes = sum(table.items for table in tables) - own
+    sizes = terms.doc_term(jnp.asarray(items.numbers), sizes) if terms.doc_term else sizes + alpha
     tile_own, lengths = (_by_tile(items, x) for x in (own, items.lengths[:, None]))
-    norms = sum(table.tokens for table in tables) - tile_own * lengths.astype(jnp.int32)
-    norms = norms + len(counts.word_topic) * beta
-    norms += 0 if items.starts is None else items.starts[:, None]
+    totals = sum(table.tokens for table in tables) - tile_own * lengths.astype(jnp.int32)
+    starts = 0 if items.starts is None else items.starts[:, None]
+    norms = totals + len(counts.word_topic) * beta + starts
 
-    def terms(lane: int) -> tuple[jax.Array, jax.Array]:
+    def fraction(lane: int) -> tuple[jax.Array, jax.Array]:
+        """The numerator and the denominator, which are multiplied apart to save divisions."""
         words, earlier, repeats = (field[:, lane, None] for field in items[:3])
-        found = sum(take(table.word_topic, jnp.maximum(words[:, 0], 0)) for table in tables)
-        above = found - tile_own * repeats.astype(jnp.int32) + earlier + beta
-        return jnp.where(words == PADDING, 1, above), jnp.where(words == PADDING, 1, norms + lane)
+        real_words = jnp.maximum(words[:, 0], 0)
+        found = sum(take(table.word_topic, real_words) for table in tables)
+        found = found - tile_own * repeats.astype(jnp.int32) + earlier
+        above, below = found + beta, norms + lane
+        if terms.word_term:
+            above = terms.word_term(real_words, found, totals + starts + lane)
+            # Scaled, or the product over the lanes could underflow.
+            above, below = above / above.max(axis=1, keepdims=True), jnp.ones_like(above)
+        return jnp.where(words == PADDING, 1, above), jnp.where(words == PADDING, 1, below)
 
-    lanes = zip(*map(terms, range(items.words.shape[1])), strict=True)
+    lanes = zip(*map(fraction, range(items.words.shape[1])), strict=True)
     above, below = (jnp.maximum(reduce(jnp.multiply, part), _TINY) for part in lanes)
     if items.owners is None:
         return jnp.maximum(sizes, 0) * (above / below)

@@ -24,7 +24,7 @@ class CorrelatedTopicModel(UnlabelledLDA):
 
     def regularizer(self, data: TrainingSet) -> correlated.LogisticNormal:
         s = data.settings
-        return correlated.LogisticNormal(s.alpha, s.beta, int(_WARM_UP * s.n_iter))
+        return correlated.LogisticNormal(s.alpha, int(_WARM_UP * s.n_iter))
 
     @property
     def topic_correlation_(self) -> np.ndarray:

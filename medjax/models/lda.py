@@ -15,6 +15,7 @@ from jax.typing import ArrayLike
 from medjax.arrays import draws, grid
 from medjax.corpus import Corpus, check_table_sizes
 from medjax.engines import gibbs
+from medjax.regularizers import base
 from medjax.regularizers.base import Regularizer, Report, View
 from medjax.samplers import dense, factored, rejection
 from medjax.samplers.base import Sampler
@@ -59,8 +60,7 @@ def init(
 ) -> State:
     """Assign topics at random, and fit the regulariser to them."""
     topics_key, update_key = jax.random.split(key)
-    if hasattr(regularizer, "labels"):
-        labels = regularizer.labels
+    if (labels := getattr(regularizer, "labels", None)) is not None:
         chex.assert_shape(labels, (corpus.n_docs, None))
         check_table_sizes(corpus.n_docs, corpus.n_words, config.n_topics, labels.shape[1])
         start_topics = _class_start_topics(labels, hyper.label_start, corpus)
@@ -68,7 +68,7 @@ def init(
         places = draws.uniform(draws.make_seeds(topics_key, 2)[1], corpus.doc_places, 2)
         start_topics = gibbs.StartTopics(places, jnp.zeros_like(places), hyper.doc_start)
     chain, own = gibbs.random_chain(topics_key, corpus, config.n_topics, start_topics), None
-    if hasattr(regularizer, "init"):
+    if isinstance(regularizer, base.HasState):
         own = regularizer.init(jax.random.fold_in(key, 2), View(corpus, chain.counts))
     return update_regularizer(update_key, State(chain, own), corpus, regularizer)[0]
 
@@ -111,7 +111,7 @@ def doc_weights(
 ) -> jax.Array:
     """λ for the documents numbered `docs`."""
     view = View(corpus, state.chain.counts)
-    if not hasattr(regularizer, "doc_weights"):
+    if not isinstance(regularizer, base.WeighsDocs):
         return jax.nn.softmax(jnp.zeros((len(docs), view.n_topics), jnp.float32))
     weights = regularizer.doc_weights(state.regularizer, view, docs)
     chex.assert_shape(weights, (len(docs), view.n_topics))
@@ -128,17 +128,25 @@ def update_topics(
 ) -> tuple[State, gibbs.SweepInfo]:
     """The sampling phase, which calls `doc_weights` for each block as it reaches it."""
     view = View(corpus, state.chain.counts)
-    weighs_words = hasattr(regularizer, "word_weights")
+    own, word_weights, doc_term, word_term = state.regularizer, None, None, None
+    if isinstance(regularizer, base.WeighsWords):
+        word_weights = regularizer.word_weights(own, view)
+    if isinstance(regularizer, base.ReplacesDocTerm):
+        doc_term = partial(regularizer.doc_term, own, view)
+    if isinstance(regularizer, base.ReplacesWordTerm):
+        word_term = partial(regularizer.word_term, own, view)
     snug_epsilon = partial(rejection.snug_epsilon, epsilon=hyper.epsilon)
     chain, info = gibbs.sweep(
         key,
         state.chain,
         corpus,
-        _sampler(regularizer, state.regularizer, view, config),
+        _sampler(regularizer, own, view, config),
         partial(doc_weights, state, corpus, regularizer),
         *_priors(state, regularizer, hyper),
         snug_epsilon if config.doc_epsilon else hyper.epsilon,
-        regularizer.word_weights(state.regularizer, view) if weighs_words else None,
+        word_weights,
+        doc_term,
+        word_term,
     )
     return state._replace(chain=chain), info
 
@@ -146,25 +154,30 @@ def update_topics(
 def update_regularizer(
     key: jax.Array, state: State, corpus: Corpus, regularizer: Regularizer
 ) -> tuple[State, Report]:
-    if not hasattr(regularizer, "update"):
+    if not isinstance(regularizer, base.Updates):
         return state, {}
     own, report = regularizer.update(key, state.regularizer, View(corpus, state.chain.counts))
     return State(state.chain, own), report
 
 
 def _priors(state: State, regularizer: Regularizer, hyper: Hyper) -> tuple[ArrayLike, ArrayLike]:
-    has_own = hasattr(regularizer, "priors")
-    alpha, beta = regularizer.priors(state.regularizer) if has_own else hyper[:2]
+    alpha, beta = hyper.alpha, hyper.beta
+    if isinstance(regularizer, base.SetsPriors):
+        alpha, beta = regularizer.priors(state.regularizer)
     return alpha, beta * hyper.heat
 
 
 def _sampler(regularizer: Regularizer, own: Any, view: View, config: Config) -> Sampler:
-    if hasattr(regularizer, "log_factor"):
-        if config.sampler == "rejection" or hasattr(regularizer, "doc_weights"):
+    if isinstance(regularizer, base.HasLogFactor):
+        if config.sampler == "rejection" or isinstance(regularizer, base.WeighsDocs):
             raise ValueError("log_factor goes with neither doc_weights nor the rejection sampler")
         exact = getattr(regularizer, "exact_log_factor", None)
         log_factor = partial(regularizer.log_factor, own, view)
         return factored.sampler(log_factor, exact and partial(exact, own, view))
+    if isinstance(regularizer, base.ReplacesDocTerm | base.ReplacesWordTerm):
+        if config.sampler == "rejection":
+            raise ValueError("the rejection sampler's bound holds only for LDA's own two terms")
+        return dense.sampler()
     fastest = "dense" if config.n_topics <= DENSE_WINS_UP_TO else "rejection"
     return {"dense": dense.sampler, "rejection": rejection.sampler}[config.sampler or fastest]()
 
@@ -172,7 +185,7 @@ def _sampler(regularizer: Regularizer, own: Any, view: View, config: Config) -> 
 def _class_start_topics(labels: jax.Array, share: ArrayLike, corpus: Corpus) -> gibbs.StartTopics:
     """Share the topics among the classes, by the root of their size; a document takes its rarest.
 
-    Labelled documents with no positive label are a class too. Unlabelled ones have no home.
+    Labelled documents with no positive label are a class too. Unlabelled ones start anywhere.
     """
     positive, labelled = labels > 0, (labels != 0).any(axis=1)
     members = jnp.column_stack([positive, labelled & ~positive.any(axis=1)])

@@ -13,7 +13,7 @@ lazy from scipy import special
 
 from medjax.corpus import PADDING
 from medjax.engines import items as engine
-from medjax.engines.items import Chain, Items, Tallies, Tokens
+from medjax.engines.items import Chain, Items, Tallies, Terms, Tokens
 
 WINDOW = 15  # tokens
 
@@ -27,6 +27,7 @@ class Hyper(NamedTuple):
     alpha: ArrayLike
     beta: ArrayLike
     carried: Tallies | None = None  # what earlier slices add to the priors
+    terms: Terms = Terms()
 
 
 class Info(NamedTuple):

@@ -1,33 +1,25 @@
-"""What a regulariser is.
+"""What a regulariser is: a NamedTuple of its data and weights, with some of the methods below.
 
-It is a NamedTuple of its data and its weights, which JAX traces, with some of these methods:
+JAX traces its fields and its methods. A token is drawn in proportion to
 
-    init(key, view) -> state
-    update(key, state, view) -> (state, report)       after every sweep; a report names scalars
-    priors(state) -> (alpha, beta)                    in place of the fixed ones
+    doc_term × word_term × doc_weights × word_weights × exp(log_factor),
 
-    doc_weights(state, view, docs) -> [docs, topics]  rows that sum to 1
-    word_weights(state, view) -> [words, topics]
-    log_factor(state, view, docs, counts) -> [tokens, topics]
+where the first two are by default LDA's, C_dk + α and (C_kw + β) / (C_k + Vβ), and the rest 1.
 
-In the last, `docs` holds each token's document, and `counts` that document's present counts without
-the token. If it is only an approximation, `exact_log_factor(state, view, docs, counts, topics)`
-gives the true value at one topic for each token, and the sampler corrects for the difference.
-
-A state is any tree of arrays. If it has a `coef`, [tasks, topics], that is the model's classifier.
-A field called `labels`, of ±1 and 0 for unknown, guides the label-aware start.
+Its state is any tree of arrays. If that has a `coef`, [tasks, topics], it is the model's
+classifier. A field called `labels`, of ±1 and 0 for unknown, guides the label-aware start.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
+from jax.typing import ArrayLike
 
 from medjax.corpus import Corpus
 from medjax.duals.features import Features
 from medjax.engines.gibbs import Counts
 
-Regularizer = Any  # Its methods are all optional, which a Protocol cannot say.
-Report = dict[str, jax.Array]
+type Report = dict[str, jax.Array]
 
 
 class View(NamedTuple):
@@ -58,3 +50,70 @@ class Linear(NamedTuple):
     """A state that is nothing but a classifier."""
 
     coef: jax.Array
+
+
+@runtime_checkable
+class HasState(Protocol):
+    def init(self, key: jax.Array, view: View) -> Any:
+        """The first state."""
+
+
+@runtime_checkable
+class Updates(Protocol):
+    def update(self, key: jax.Array, state: Any, view: View) -> tuple[Any, Report]:
+        """The next state, and scalars for the history. It runs after `init` and every sweep."""
+
+
+@runtime_checkable
+class SetsPriors(Protocol):
+    def priors(self, state: Any) -> tuple[ArrayLike, ArrayLike]:
+        """α and β, in place of the settings."""
+
+
+@runtime_checkable
+class WeighsDocs(Protocol):
+    def doc_weights(self, state: Any, view: View, docs: jax.Array) -> jax.Array:
+        """λ, [docs, topics], with rows that sum to 1."""
+
+
+@runtime_checkable
+class WeighsWords(Protocol):
+    def word_weights(self, state: Any, view: View) -> jax.Array:
+        """ω, [words, topics], positive."""
+
+
+@runtime_checkable
+class ReplacesDocTerm(Protocol):
+    def doc_term(self, state: Any, view: View, docs: jax.Array, counts: jax.Array) -> jax.Array:
+        """[docs, topics], from their present `counts`; each entry from its own count alone."""
+
+
+@runtime_checkable
+class ReplacesWordTerm(Protocol):
+    def word_term(
+        self, state: Any, view: View, words: jax.Array, counts: jax.Array, totals: jax.Array
+    ) -> jax.Array:
+        """[tokens, topics], from each token's word, and C_kw and C_k without the token."""
+
+
+@runtime_checkable
+class HasLogFactor(Protocol):
+    def log_factor(self, state: Any, view: View, docs: jax.Array, counts: jax.Array) -> jax.Array:
+        """[tokens, topics], from each token's document, and its counts without the token.
+
+        It may be an approximation, if `exact_log_factor(state, view, docs, counts, topics)` gives
+        the true value at one topic for each token. The sampler then corrects for the difference.
+        """
+
+
+type Regularizer = (
+    HasState
+    | Updates
+    | SetsPriors
+    | WeighsDocs
+    | WeighsWords
+    | ReplacesDocTerm
+    | ReplacesWordTerm
+    | HasLogFactor
+    | None
+)

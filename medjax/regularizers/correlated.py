@@ -1,8 +1,8 @@
 """The correlated topic model (Blei and Lafferty 2006), as weights on documents' topics.
 
 θ_d = softmax(η_d) with η_d ~ N(μ, Σ), and (μ, Σ) is normal-inverse-Wishart with μ0 = 0, κ0 = 1,
-ν0 = K + 2 and Ψ0 = I. A token's topic is drawn in proportion to θ_dk φ_kw, which is LDA's
-conditional with λ = θ and so large an α that the document's own counts vanish.
+ν0 = K + 2 and Ψ0 = I. A token's topic is drawn in proportion to θ_dk φ_kw: the document's weights
+are θ, and its counts play no part.
 """
 
 from typing import Any, NamedTuple
@@ -19,7 +19,6 @@ from medjax.duals.features import Features, matmul, sum_over_docs
 from medjax.engines.inference import Batch, assign
 from medjax.regularizers.base import Report, View
 
-_SWAMPING_ALPHA = 1e12
 _PROPOSALS = 4
 
 
@@ -35,7 +34,6 @@ class LogisticNormal(NamedTuple):
     """The first `warm_up` sweeps are LDA's, which finds topics sooner."""
 
     alpha: ArrayLike  # of those sweeps
-    beta: ArrayLike
     warm_up: ArrayLike
 
     def init(self, key: jax.Array, view: View) -> State:
@@ -55,8 +53,8 @@ class LogisticNormal(NamedTuple):
         features = Features(logits, view.corpus.doc_lengths > 0, view.corpus.shards)
         return State(logits, *draw_prior(prior_key, features), state.sweeps + 1), {}
 
-    def priors(self, state: State) -> tuple[ArrayLike, ArrayLike]:
-        return jnp.where(state.sweeps > self.warm_up, _SWAMPING_ALPHA, self.alpha), self.beta
+    def doc_term(self, state: State, view: View, docs: jax.Array, counts: jax.Array) -> jax.Array:
+        return jnp.where(state.sweeps > self.warm_up, 1, counts + self.alpha)
 
     def doc_weights(self, state: State, view: View, docs: jax.Array) -> jax.Array:
         return jax.nn.softmax((state.sweeps > self.warm_up) * take(state.logits, docs))

@@ -10,6 +10,11 @@ from jax.typing import ArrayLike
 from medjax.arrays.indexing import take, take_cells
 from medjax.corpus import PADDING
 
+# In both, the counts are float32 [rows, topics], and the result's entry for a topic may depend on
+# the counts of that topic alone. That lets tokens of one document share a row.
+type DocTerm = Callable[[jax.Array, jax.Array], jax.Array]  # (docs, C_dk)
+type WordTerm = Callable[[jax.Array, jax.Array, jax.Array], jax.Array]  # (words, C_kw, C_k)
+
 
 class Tokens(NamedTuple):
     """The tokens of one round."""
@@ -40,7 +45,8 @@ class Tokens(NamedTuple):
 class Conditional(NamedTuple):
     """A snapshot that defines q(z = k) ∝ (C_dk + α) λ_dk ω_wk (C_kw + β) / (C_k + Vβ).
 
-    The counts include the tokens being resampled; each token leaves out its own.
+    The counts include the tokens being resampled; each token leaves out its own. The dense sampler
+    also takes a `doc_term` in place of C_dk + α, and a `word_term` in place of the last fraction.
     """
 
     doc_topic: jax.Array  # C_dk, [documents, topics]
@@ -53,6 +59,13 @@ class Conditional(NamedTuple):
     n_words: ArrayLike  # V, which leaves out any padding in `word_topic`
     word_weights: jax.Array | None = None  # ω_wk, [words, topics], at most 1; None is all 1
     first_doc: ArrayLike = 0  # the corpus's number for row 0 of the document tables
+    doc_term: DocTerm | None = None  # It is given rows of the document tables.
+    word_term: WordTerm | None = None
+
+    def doc_terms(self, docs: jax.Array, left_out: int = 0) -> jax.Array:
+        """[docs, topics], with `left_out` tokens taken from every count."""
+        counts = take(self.doc_topic, docs).astype(jnp.float32) - left_out
+        return self.doc_term(docs, counts) if self.doc_term else counts + self.alpha
 
     def word_factors(self, words: jax.Array, topics: jax.Array) -> Any:
         return 1 if self.word_weights is None else take_cells(self.word_weights, words, topics)

@@ -9,7 +9,7 @@ from jax import lax
 from medjax.arrays import draws, grid
 from medjax.arrays.indexing import for_true_entries, take, take_cells
 from medjax.arrays.sharding import widened
-from medjax.samplers.base import Conditional, Sampler, Tally, Tokens
+from medjax.samplers.base import Conditional, Sampler, Tally, Tokens, WordTerm
 
 _CHUNK_TERMS = 2**21
 _FALLBACK_CHUNK_TERMS = 2**17
@@ -53,10 +53,13 @@ def redraw(
 
 
 def _draw_tiles(seed: jax.Array, conditional: Conditional, tokens: Tokens) -> jax.Array:
+    if conditional.word_term:
+        weights = _weights_by_token(conditional, conditional.word_term, tokens)
+        return grid.draw_rows(seed, weights, tokens.numbers.reshape(-1)).reshape(tokens.words.shape)
     n_topics = len(conditional.topic_totals)
     words, own, beta = jnp.maximum(tokens.words, 0), tokens.topics, conditional.beta
     doc_terms = (
-        (take(conditional.doc_topic, tokens.docs).astype(jnp.float32) + conditional.alpha)
+        conditional.doc_terms(tokens.docs)
         * take(conditional.doc_weights, tokens.docs)
         / conditional.norms()
     )
@@ -90,12 +93,32 @@ def _draw_tiles(seed: jax.Array, conditional: Conditional, tokens: Tokens) -> ja
     return grid.draw(seed, numbers, n_topics, column_sums, terms_at).reshape(own.shape)
 
 
+def _weights_by_token(conditional: Conditional, word_term: WordTerm, tokens: Tokens) -> jax.Array:
+    """[tokens, topics]. A word term of the model's own cannot be split into shared factors."""
+    docs, words = jnp.repeat(tokens.docs, tokens.words.shape[1]), tokens.words.reshape(-1)
+    own = (tokens.topics.reshape(-1, 1) == jnp.arange(len(conditional.topic_totals))) & (
+        tokens.real.reshape(-1, 1)
+    )
+    words = jnp.maximum(words, 0)
+    counts = take(conditional.word_topic, words).astype(jnp.float32) - own
+    weights = word_term(words, counts, conditional.topic_totals.astype(jnp.float32) - own)
+    weights *= jnp.where(own, conditional.doc_terms(docs, left_out=1), conditional.doc_terms(docs))
+    if conditional.word_weights is not None:
+        weights *= take(conditional.word_weights, words)
+    return weights * take(conditional.doc_weights, docs)
+
+
 def _own_terms(
     conditional: Conditional, docs: jax.Array, words: jax.Array, topics: jax.Array
 ) -> jax.Array:
     """Each token's term for the topic that it is in, with itself left out."""
+    if conditional.doc_term:
+        tiles = jnp.arange(len(docs), dtype=jnp.int32)[:, None]
+        doc_terms = take_cells(conditional.doc_terms(docs[:, 0], left_out=1), tiles, topics)
+    else:
+        doc_terms = conditional.doc_counts(docs, topics) - 1 + conditional.alpha
     return (
-        (conditional.doc_counts(docs, topics) - 1 + conditional.alpha)
+        doc_terms
         * take_cells(conditional.doc_weights, docs, topics)
         * (conditional.word_counts(words, topics) - 1 + conditional.beta)
         / conditional.norms(topics, left_out=1)

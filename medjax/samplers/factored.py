@@ -42,6 +42,10 @@ def draw(
     logits = stored(lambda: log_factor(docs, others))
     factors = stored(lambda: jnp.exp(logits - logits.max(axis=1, keepdims=True)))
     as_documents = conditional._replace(doc_topic=counts, doc_weights=factors)
+    if doc_term := conditional.doc_term:
+        as_documents = as_documents._replace(
+            doc_term=lambda rows, counts: doc_term(take(each.docs, rows), counts)
+        )
     drawn = dense.draw(draw_key, as_documents, each._replace(docs=slots))[0][:, 0]
 
     real, accepted = tokens.real.reshape(-1), jnp.ones(len(slots), bool)
