@@ -8,8 +8,10 @@ from typing import Any
 
 from absl import flags
 
-from experiments import command, figures, paper, runner, tables
-from experiments.records import read_study
+from experiments import paper
+from experiments.studies import figures, runner, tables
+from experiments.studies.records import read_study
+from experiments.support import command
 from medjax.cli import model_flags
 
 
@@ -22,7 +24,7 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     choices: dict[str, list[Any]] = {}
     for name, _, listed in (item.partition("=") for item in values.vary):
-        if name not in (names := ("model", *model_flags.all_specs())):
+        if name not in (names := ("model", *model_flags.flag_settings())):
             raise ValueError(f"--vary takes one of {', '.join(names)}; got {name!r}")
         choices[name] = [values[name].parser.parse(text) for text in listed.split(",")]
     changes = [dict(zip(choices, row, strict=True)) for row in itertools.product(*choices.values())]

@@ -19,10 +19,12 @@ from typing import Any
 
 from absl import app, flags
 
-from experiments import corpora, runner, tables
-from experiments.cases import SUITES, Case
-from experiments.systems import Job
+from experiments.benchmarks.cases import SUITES, Case
+from experiments.benchmarks.systems import Job
+from experiments.datasets import corpora
+from experiments.studies import runner
 from medjax.paths import as_path, write_files
+from medjax.report.tables import markdown
 
 _CORPORA = flags.DEFINE_string("corpora", "", "Holds NAME/train.jsonl.gz and NAME/test.jsonl.gz.")
 _CPP = flags.DEFINE_string("cpp", None, "The authors' C++ program, built elsewhere.")
@@ -87,7 +89,7 @@ def table(cases: list[dict[str, Any]]) -> str:
             mean = statistics.mean(figures[name]) if name in figures else None
             row.append("" if mean is None else format(mean, _COLUMNS[name][1]))
         rows.append(row)
-    return tables.markdown(rows)
+    return markdown(rows)
 
 
 def _can_run(case: Case) -> bool:
@@ -114,7 +116,7 @@ def _measure(case: Case, seed: int, scratch: Path) -> dict[str, float]:
         case.system, case.settings, seed, str(counts), str(texts), cpp, case.cores, time.time()
     )
     environment = {name: x for name, x in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
-    command = [sys.executable, "-m", "experiments.systems", json.dumps(job._asdict())]
+    command = [sys.executable, "-m", "experiments.benchmarks.systems", json.dumps(job._asdict())]
     return json.loads(subprocess.check_output(command, env=environment).splitlines()[-1])
 
 

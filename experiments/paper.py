@@ -8,8 +8,9 @@ from typing import Any
 
 from absl import flags
 
-from experiments import command, runner
 from experiments.redraw import redraw
+from experiments.studies import runner
+from experiments.support import command
 from medjax.models.medlda import VARIANTS
 
 _STUDIES = ("variants", "svm_passes", "epsilon", "topics", "grid", "beyond")

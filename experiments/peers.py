@@ -21,12 +21,16 @@ from absl import flags
 from scipy import sparse
 
 import medjax
-from experiments import command, corpora, rivals, tables
-from experiments.corpora import Split
+from experiments.benchmarks import libraries
+from experiments.datasets import corpora
+from experiments.datasets.corpora import Split
+from experiments.support import command
 from medjax.cli.arguments import define_path
 from medjax.data.files import read_dataset
+from medjax.estimators.assessment import top_word_sequences
 from medjax.estimators.neural import leaning
 from medjax.metrics import coherence, proportions, topics
+from medjax.report.tables import markdown
 
 type Rows = Iterator[list[str]]
 _LADDER = (10, 14, 20, 28, 40, 56, 80, 112, 160, 224)
@@ -34,19 +38,19 @@ _LADDER = (10, 14, 20, 28, 40, 56, 80, 112, 160, 224)
 
 def lda(folder: Path, corpus: str, n_topics: int, peers: tuple[str, ...]) -> Rows:
     data = corpora.count_text(folder / corpus)
-    runs = {name: partial(rivals.LDA[name], data.x_train, n_topics, 100) for name in peers}
+    runs = {name: partial(libraries.LDA[name], data.x_train, n_topics, 100) for name in peers}
     yield from _race(f"LDA, {corpus}, K = {n_topics}", data, medjax.LDA(n_topics=n_topics), runs)
 
 
 def online_lda(folder: Path) -> Rows:
     data = corpora.count_text(folder / "20newsgroups")
-    runs = {name: partial(run, data.x_train, 50, 3) for name, run in rivals.ONLINE_LDA.items()}
+    runs = {name: partial(run, data.x_train, 50, 3) for name, run in libraries.ONLINE_LDA.items()}
     yield from _race("Online LDA, K = 50", data, medjax.OnlineLDA(n_topics=50), runs, (3, 5, 8, 12))
 
 
 def ctm(folder: Path) -> Rows:
     data = corpora.count_text(folder / "20newsgroups")
-    runs = {name: partial(run, data.x_train, 20) for name, run in rivals.CTM.items()}
+    runs = {name: partial(run, data.x_train, 20) for name, run in libraries.CTM.items()}
     yield from _race("Correlated, K = 20", data, medjax.CorrelatedTopicModel(n_topics=20), runs)
 
 
@@ -64,12 +68,12 @@ def prodlda(folder: Path) -> Rows:
 
     @cache
     def ours(n_iter: int) -> tuple[float, tuple[float, float]]:
-        seconds, _ = rivals.timed(model.set_params(n_iter=n_iter).fit, data.counts)
+        seconds, _ = libraries.timed(model.set_params(n_iter=n_iter).fit, data.counts)
         return seconds, quality(model.topic_word_)
 
     model.set_params(n_iter=1).fit(data.counts)
     shown = "NPMI {0[0]:.3f}, diversity {0[1]:.2f}".format
-    for (peer, fit), epochs in itertools.product(rivals.PRODLDA.items(), (25, 200)):
+    for (peer, fit), epochs in itertools.product(libraries.PRODLDA.items(), (25, 200)):
         seconds, weights = fit(data.counts, 50, epochs)
         theirs = max(quality(weights), quality(leaning(weights.T, data).T))
         bars = np.minimum(theirs, [1, 0.6])
@@ -86,7 +90,7 @@ def btm(folder: Path) -> Rows:
     prepared = medjax.BTM().prepare([text.split() for text in texts[0]])
     test = prepared.vocabulary.count([text.split() for text in texts[1]]).counts
     data = Split(prepared.counts, np.empty(0), test, np.empty(0))
-    runs = {name: partial(run, data.x_train, 20, 100) for name, run in rivals.BTM.items()}
+    runs = {name: partial(run, data.x_train, 20, 100) for name, run in libraries.BTM.items()}
     yield from _race("BTM, K = 20", data, medjax.BTM(n_topics=20), runs, (100, 140))
 
 
@@ -102,7 +106,7 @@ def dmm(folder: Path, corpus: str, n_topics: int) -> Rows:
         scores = [proportions.clustering(shares, labels)["nmi"] for _, shares in runs]
         return float(np.median([seconds for seconds, _ in runs])), f"NMI {np.mean(scores):.3f}"
 
-    theirs = nmi([rivals.topica_dmm(counts, n_topics, seed) for seed in range(3)])
+    theirs = nmi([libraries.topica_dmm(counts, n_topics, seed) for seed in range(3)])
     yield _row(f"DMM, {corpus}", "topica", *theirs, *nmi(list(map(ours, range(3)))))
 
 
@@ -110,16 +114,18 @@ def coherences(folder: Path) -> Rows:
     data = corpora.count_text(folder / "20newsgroups")
     top = np.argsort(-medjax.LDA(n_topics=50, n_iter=30).fit(data.x_train).topic_word_)[:, :10]
     rng = np.random.default_rng(0)
-    texts = [rng.permutation(doc).tolist() for doc in rivals.tokens(data.x_train)]
+    texts = [rng.permutation(doc).tolist() for doc in libraries.tokens(data.x_train)]
     model = medjax.from_topic_word(
         np.ones((1, data.x_train.shape[1])), list(map(str, range(data.x_train.shape[1])))
     )
-    model.sequences(texts, top)  # Python hashes each string once, and that should fall on no one.
+    top_word_sequences(
+        model, texts, top
+    )  # Python hashes each string once, and that should fall on no one.
     for name, window, score in (("c_npmi", 10, coherence.npmi), ("c_v", 110, coherence.c_v)):
         start = time.perf_counter()
-        value = score(coherence.count(top, model.sequences(texts, top), window))
+        value = score(coherence.count(top, top_word_sequences(model, texts, top), window))
         ours = time.perf_counter() - start, f"{value:.3f}"
-        for peer, run in rivals.COHERENCE.items():
+        for peer, run in libraries.COHERENCE.items():
             seconds, value = run(texts, top.astype(str).tolist(), name, window)
             yield _row(f"{name}, 50 topics", peer, seconds, f"{value:.3f}", *ours)
 
@@ -155,9 +161,9 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     if unknown := set(values.studies) - STUDIES.keys():
         raise ValueError(f"unknown studies {sorted(unknown)}; choose from {', '.join(STUDIES)}")
-    if not os.environ.get(rivals.OLD_PYTHON):
-        print(f"set {rivals.OLD_PYTHON} to add gensim, bitermplus and TopMost", file=sys.stderr)
-    print(tables.markdown([["", "peer", "its s", "its quality", "our s", "ours", "ratio"]]))
+    if not os.environ.get(libraries.OLD_PYTHON):
+        print(f"set {libraries.OLD_PYTHON} to add gensim, bitermplus and TopMost", file=sys.stderr)
+    print(markdown([["", "peer", "its s", "its quality", "our s", "ours", "ratio"]]))
     with warnings.catch_warnings(action="ignore"):
         for name in values.studies:
             for row in STUDIES[name](Path(values.corpora)):
@@ -174,7 +180,7 @@ def _race(
 
     @cache
     def ours(n_iter: int) -> tuple[float, float]:
-        seconds, _ = rivals.timed(model.set_params(n_iter=n_iter).fit, data.x_train)
+        seconds, _ = libraries.timed(model.set_params(n_iter=n_iter).fit, data.x_train)
         return seconds, perplexity(model.topic_word_)
 
     model.set_params(n_iter=2).fit(data.x_train)

@@ -22,12 +22,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import medjax
-from experiments import command, corpora, tables
-from experiments.corpora import Split
+from experiments.datasets import corpora
+from experiments.datasets.corpora import Split
+from experiments.support import command
 from medjax.cli.arguments import define_path
 from medjax.cli.model_flags import make_model
 from medjax.data.labels.values import read_values
 from medjax.metrics import coherence
+from medjax.report.tables import markdown
 
 _COUNTED = ("20newsgroups", "reuters21578", "arxiv")  # The others are given as raw text.
 _RAW = ("imdb", "search_snippets", "thucnews_titles")
@@ -156,7 +158,7 @@ def run(values: flags.FlagValues) -> None:
             rows.append((name, title, runs))
     columns = [column for column in _COLUMNS if any(column in runs for *_, runs in rows)]
     cells = [[*names, *(_cell(runs[c], _COLUMNS[c]) for c in columns)] for *names, runs in rows]
-    print(tables.markdown([["corpus", "", *columns], *cells]))  # type: ignore[list-item]
+    print(markdown([["corpus", "", *columns], *cells]))  # type: ignore[list-item]
 
 
 def _load(folder: Path, study: Study) -> Split:
@@ -166,7 +168,8 @@ def _load(folder: Path, study: Study) -> Split:
     else:
         read: Any = read_values if study.target else np.array
         parts = corpora.read_texts(folder, study.target)
-        data = Split(*(part for x, y in parts for part in (np.array(x, object), read(y))))
+        train, test = ((np.array(x, object), read(y)) for x, y in parts)
+        data = Split(*train, *test)
     if not study.validation:
         return data
     x, y = data[:2]

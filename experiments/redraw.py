@@ -8,8 +8,9 @@ from pathlib import Path
 
 from absl import flags
 
-from experiments import command, figures, tables
-from experiments.records import Study, read_study
+from experiments.studies import figures, tables
+from experiments.studies.records import Study, read_study
+from experiments.support import command
 from medjax.cli.arguments import define_path
 from medjax.paths import as_path, write_files
 

@@ -19,8 +19,8 @@ import psutil
 from absl import app, flags, logging
 lazy import jax
 
-from experiments import corpora
-from experiments.corpora import Split
+from experiments.datasets import corpora
+from experiments.datasets.corpora import Split
 lazy import medjax
 
 _CORPUS = flags.DEFINE_string("corpus", None, "Holds train.jsonl.gz and test.jsonl.gz.")

@@ -3,7 +3,6 @@
 python -m experiments.survey --corpora=FOLDER
 """
 
-import dataclasses
 import sys
 import warnings
 from pathlib import Path
@@ -13,11 +12,14 @@ import numpy as np
 from absl import flags
 
 import medjax
-from experiments import command, corpora, tables
+from experiments.datasets import corpora
+from experiments.support import command
 from medjax.cli import model_flags
 from medjax.cli.arguments import define_path
 from medjax.estimators import MODELS
 from medjax.estimators.comparison import compare
+from medjax.estimators.declaration import trainable
+from medjax.report.tables import markdown
 
 _WORDS = {"20newsgroups": 2000, "search_snippets": 5000}
 _COLUMNS = {
@@ -38,7 +40,7 @@ def define_flags(values: flags.FlagValues) -> None:
     description = "Holds NAME/train.jsonl.gz and NAME/test.jsonl.gz."
     define_path(values, "corpora", description, required=True)
     flags.DEFINE_list("only", list(_WORDS), "The corpora.", values)
-    names = [name for name in model_flags.names() if "regressor" not in name and "seed" not in name]
+    names = [name for name in trainable() if "regressor" not in name and "seed" not in name]
     flags.DEFINE_list("models", names, "The models.", values)
     flags.DEFINE_list("seeds", ["0"], "Figures are means over these.", values)
 
@@ -56,7 +58,7 @@ def run(values: flags.FlagValues) -> None:
                 [title, *(x for split in splits for x in _cells(model, split, values.seeds))]
             )
             print(*rows[-1], sep=" | ", file=sys.stderr, flush=True)
-    print(tables.markdown(rows))
+    print(markdown(rows))
 
 
 def _load(folder: Path) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
@@ -67,10 +69,10 @@ def _load(folder: Path) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
     return (data.counts, labels), (data.vocabulary.count(test).counts, test_labels)
 
 
-def _cells(model: Any, split: tuple[Any, Any], seeds: list[str]) -> list[str]:
+def _cells(model: medjax.TopicModel, split: tuple[Any, Any], seeds: list[str]) -> list[str]:
     """Accuracy is the model's own, or else a linear SVM's on its proportions."""
     with warnings.catch_warnings(action="ignore"):
-        dataclasses.replace(model, n_iter=2).fit(*split[0])  # So that compiling is not timed.
+        model.copy_with(n_iter=2).fit(*split[0])  # So that compiling is not timed.
         entry = compare(model, *split, list(map(int, seeds)))
     found = {name: entry.mean(name) for name in _COLUMNS}
     if np.isnan(found["accuracy"]):

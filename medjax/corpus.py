@@ -6,13 +6,16 @@ and the rounds of neighbouring documents form a *block*. The layout is therefore
 It depends only on the documents' lengths and order; a *shard* holds some documents' tiles of it.
 """
 
+import itertools
 import math
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.indexing import ceil_div
 from medjax.arrays.sharding import Shards, widened
 
 PADDING = -1
@@ -70,6 +73,46 @@ class Corpus(NamedTuple):
         return self.word_totals.shape[-1]
 
 
+class Sequences(NamedTuple):
+    """Documents' tokens in order, end to end, as the columns of their words."""
+
+    tokens: np.ndarray
+    ends: np.ndarray  # 0, then where each document stops
+    sentence_ends: np.ndarray | None = None  # likewise; a document's end is a sentence's too
+
+    @classmethod
+    def of(cls, documents: Iterable[Sequence[str]], columns: dict[str, int]) -> Sequences:
+        """With -1 for a word that `columns` lacks, and each document as one sentence."""
+        lengths = [0]
+
+        def counted(document: Sequence[str]) -> Sequence[str]:
+            lengths.append(len(document))
+            return document
+
+        tokens = itertools.chain.from_iterable(map(counted, documents))
+        found = np.fromiter(map(columns.get, tokens, itertools.repeat(-1)), np.int32)
+        ends = np.cumsum(lengths)
+        return cls(found, ends, ends)
+
+    def renumbered(self, columns: np.ndarray) -> Sequences:
+        """With word w as `columns[w]`, and without those for which that is -1."""
+        tokens = columns[self.tokens]
+        kept = np.flatnonzero(tokens >= 0)
+        sentence_ends = np.searchsorted(kept, self._sentence_ends())
+        return Sequences(tokens[kept], np.searchsorted(kept, self.ends), np.unique(sentence_ends))
+
+    def subset(self, rows: np.ndarray) -> Sequences:
+        """These documents, in this order."""
+        lengths = np.diff(self.ends)[rows]
+        ends = np.append(0, np.cumsum(lengths))
+        places = np.arange(ends[-1]) + np.repeat(self.ends[rows] - ends[:-1], lengths)
+        is_last = np.isin(places + 1, self._sentence_ends())
+        return Sequences(self.tokens[places], ends, np.append(0, np.flatnonzero(is_last) + 1))
+
+    def _sentence_ends(self) -> np.ndarray:
+        return self.ends if self.sentence_ends is None else self.sentence_ends
+
+
 def as_counts(matrix: Any) -> sparse.csr_array:
     """Return a documents x words matrix as canonical CSR, refusing anything but counts."""
     if not sparse.issparse(matrix):
@@ -117,7 +160,7 @@ def count_type(totals: np.ndarray) -> np.dtype:
 def round_up(size: int) -> int:
     """The next of 1, 2, 3, 4, 6, 8, 12, 16, 24..."""
     step = 2 ** max(size.bit_length() - 2, 0)
-    return -(-size // step) * step
+    return ceil_div(size, step) * step
 
 
 class Sizes(NamedTuple):
@@ -143,10 +186,10 @@ class Layout(NamedTuple):
         if not lengths.any():
             raise ValueError("every document is empty: there are no words to train on")
         lanes = schedule.lanes or _lanes_for(lengths, schedule.rounds)
-        doc_tiles = np.maximum(-(-lengths // lanes), 1)
+        doc_tiles = np.maximum(ceil_div(lengths, lanes), 1)
         n_tiles = int(doc_tiles.sum())
-        n_blocks = min(-(-n_tiles * lanes // schedule.block_size), n_tiles)
-        round_tiles = -(-n_tiles // (n_blocks * schedule.rounds))
+        n_blocks = min(ceil_div(n_tiles * lanes, schedule.block_size), n_tiles)
+        round_tiles = ceil_div(n_tiles, n_blocks * schedule.rounds)
         bucket = bucket and n_blocks == 1
         shape = (n_blocks, schedule.rounds, round_up(round_tiles) if bucket else round_tiles, lanes)
         _check_entries("token slots", math.prod(shape), "train on fewer documents")

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import jax
@@ -33,12 +34,15 @@ def room_for_programs(request):
         jax.clear_caches()
 
 
-@pytest.fixture(autouse=True)
-def compiler_effort(request, monkeypatch):
-    """Most tests compile far more than they compute. Those of exact results are `optimised`."""
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Most tests compile far more than they compute. Those of exact results are `optimised`.
+
+    The two kinds round differently, so this comes before a fixture of any scope.
+    """
     name = "jax_disable_most_optimizations"
-    is_quick = not any(map(request.node.get_closest_marker, ("optimised", "corpus")))
-    monkeypatch.setenv(name.upper(), str(is_quick))
+    is_quick = not any(map(item.get_closest_marker, ("optimised", "corpus")))
+    os.environ[name.upper()] = str(is_quick)
     if jax.config.values[name] != is_quick:
         jax.config.update(name, is_quick)
         jax.clear_caches()

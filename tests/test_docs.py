@@ -5,10 +5,13 @@ import shlex
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pytest
 
-from experiments import ablation, command
-from experiments.records import read_study
+import medjax
+from experiments import ablation
+from experiments.studies.records import read_study
+from experiments.support import command
 from medjax.estimators import MODELS
 
 pytestmark = pytest.mark.slow
@@ -36,16 +39,27 @@ def test_the_tutorial_goes_from_a_csv_to_the_report(run, tmp_path):
 @pytest.mark.parametrize(
     "page", ["README.md", "docs/python.md", "docs/models.md", "docs/neural.md"]
 )
-def test_python_examples(page, planted, tmp_path, monkeypatch):
+def test_python_examples_run_as_pasted(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {"texts": planted.texts, "labels": planted.labels, "counts": planted.counts}
+    exec("\n".join(blocks(page, "python")), names := {})
+    model, texts, labels = (names[name] for name in ("model", "texts", "labels"))
+    assert model.score(texts, labels) > (0.7 if model.head.has_labels else -np.log(1500))
+
+
+@pytest.mark.parametrize("code", blocks("docs/extending.md", "python")[1:], ids=range(4))
+def test_the_guide_adds_a_model_on_each_engine(code, tmp_path):
     with mock.patch.dict(MODELS):
-        exec("\n".join(blocks(page, "python")), names)
-    assert names["model"].score(planted.texts, planted.labels) > 0.9
+        exec(code, names := {})
+        model, (texts, labels) = names["model"], medjax.demo_corpus()
+        model.save(tmp_path)
+        np.testing.assert_array_equal(
+            medjax.load(tmp_path).transform(texts), model.transform(texts)
+        )
+    assert medjax.assess(model, model.count(texts), labels)["nmi"] > 0.25
 
 
 def test_the_guide_adds_a_model_and_runs_an_ablation_on_it(run, planted, tmp_path):
-    (code,) = blocks("docs/extending.md", "python")
+    code = blocks("docs/extending.md", "python")[0]
     assert len(code.splitlines()) < 60
     (tmp_path / "centroid.py").write_text(code, encoding="utf-8")
     rows = map("{},{}".format, planted.texts, planted.labels, strict=True)
@@ -64,6 +78,10 @@ def test_the_guide_adds_a_model_and_runs_an_ablation_on_it(run, planted, tmp_pat
 
 
 def test_links_between_pages_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for link in re.findall(r"\]\(([^:)#]+)[)#]", page.read_text(encoding="utf-8")):
-            assert (page.parent / link).exists(), (page, link)
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]:
+        for link, anchor in re.findall(r"\]\(([^:)#]*)#?([^:)]*)\)", page.read_text("utf-8")):
+            target = page.parent / link if link else page
+            assert target.exists(), (page, link)
+            if anchor:
+                titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+                assert anchor in [re.sub(r"[^\w -]", "", x).replace(" ", "-") for x in titles], page

@@ -13,14 +13,14 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from medjax.arrays import draws
-from medjax.arrays.indexing import stored, take_cells
+from medjax.arrays.indexing import ceil_div, stored, take_cells
 
 _VECTOR = 16
 
 
 def square_width(size: int) -> int:
     """About √K, in whole vectors."""
-    return min(_VECTOR * -(-math.isqrt(size) // _VECTOR), size)
+    return min(_VECTOR * ceil_div(math.isqrt(size), _VECTOR), size)
 
 
 def rows(values: jax.Array, width: int, fill: ArrayLike = 0) -> list[jax.Array]:
@@ -57,7 +57,7 @@ def draw(
     sums = stored(lambda: column_sums(width)).reshape(-1, width)
     fractions = [draws.uniform(seed, slots, stream) for stream in (0, 1)]
     column = stored(lambda: draws.pick([sums[:, j] for j in range(width)], fractions[0])[0])
-    every_row = jnp.arange(-(-size // width), dtype=jnp.int32)[:, None]
+    every_row = jnp.arange(ceil_div(size, width), dtype=jnp.int32)[:, None]
     cells = index(every_row, column, width, size)
     terms = jnp.where(cells >= every_row * width, terms_at(cells), 0)
     row = stored(lambda: draws.pick(list(terms), fractions[1])[0])

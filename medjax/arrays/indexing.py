@@ -1,6 +1,7 @@
 """Work of varying size in arrays of fixed size: unchecked indexing, ragged rows and bit sets."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +9,11 @@ from jax import lax
 from jax.custom_batching import sequential_vmap
 
 _BITS = 32
+
+
+def ceil_div(dividend: Any, divisor: int) -> Any:
+    """Divide a whole number, or an array of them, rounding up."""
+    return -(-dividend // divisor)
 
 
 def take(array: jax.Array, index: jax.Array) -> jax.Array:
@@ -125,4 +131,4 @@ def for_true_entries[Carry](
 
         return visit(carry, stored(find), number * chunk + jnp.arange(chunk) < ends[-1])
 
-    return lax.fori_loop(jnp.int32(0), -(-ends[-1] // chunk), visit_chunk, carry)
+    return lax.fori_loop(jnp.int32(0), ceil_div(ends[-1], chunk), visit_chunk, carry)

@@ -13,7 +13,6 @@ from medjax.cli.evaluation import without_nan
 from medjax.data.documents import Vocabulary
 from medjax.data.files.vectors import read_vectors
 from medjax.estimators.assessment import assess
-from medjax.estimators.regressor import Regressor
 from medjax.metrics.coherence import MAX_WORDS
 
 
@@ -50,7 +49,7 @@ def run(values: flags.FlagValues) -> None:
         options["reference"] = read(values.reference).documents
     if values.train:
         options["train"] = read(values.train, need_labels=True)[:2]
-    labels = data.labels if data.is_labelled and not isinstance(model, Regressor) else None
+    labels = data.labels if data.is_labelled and not model.head.has_numbers else None
     scores = assess(model, data.documents, labels, **options)
     lines = (f"{name:<20}{value:.4f}" for name, value in scores.items())
     print(json.dumps(without_nan(scores)) if values.json else "\n".join(lines))

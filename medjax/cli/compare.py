@@ -11,18 +11,24 @@ import numpy as np
 from absl import flags
 lazy from matplotlib.figure import Figure
 
+from medjax.arrays.indexing import ceil_div
+from medjax.catalog.lda import LDA
 from medjax.cli import data_flags, model_flags
 from medjax.cli.arguments import define_path
 from medjax.cli.assess import assessment_options, define_options
+from medjax.corpus import as_counts
 from medjax.data.dataset import Dataset
+from medjax.data.documents import row_hashes
+from medjax.data.labels.classes import LabelCodec
 from medjax.data.labels.summary import classes_in
+from medjax.data.splitting import SHARE, hold_out
 from medjax.estimators import MODELS
+from medjax.estimators.base import TopicModel
 from medjax.estimators.comparison import STABLE_COSINE, Entry, compare
-from medjax.estimators.lda import LDA
-from medjax.estimators.linear import LinearModel
-from medjax.estimators.regressor import Regressor
-from medjax.estimators.splitting import SHARE
+from medjax.estimators.declaration import trainable
+from medjax.estimators.inputs import Covariates
 from medjax.paths import replacing
+from medjax.report import tables
 
 _MEASURES = {
     **dict.fromkeys(("perplexity", "perplexity_bound"), ",.0f"),
@@ -36,35 +42,39 @@ _log = logging.getLogger("medjax")
 def define_flags(values: flags.FlagValues) -> None:
     data_flags.define(values)
     define_path(values, "test", "The file to score; by default a fifth of --data.", several=True)
-    flags.DEFINE_list("models", ["lda"], f"Some of {', '.join(model_flags.names())}.", values)
+    flags.DEFINE_list("models", ["lda"], f"Some of {', '.join(trainable())}.", values)
     flags.DEFINE_list("n_topics", [], "The values of K; by default each model's own.", values)
     flags.DEFINE_list("seeds", ["0"], "With several, also say which topics are stable.", values)
     define_path(values, "plot", "A new .png, .svg or .pdf file for the plot.")
     define_options(values)
     model_flags.define_settings(values, leave_out={"n_topics"})
     model_flags.define_stop_words(values)
+    model_flags.define_covariates(values)
 
 
 def run(values: flags.FlagValues) -> None:
     sizes, seeds = (_numbers(values, name) for name in ("n_topics", "seeds"))
     models = _models(values, sizes)
+    model_flags.check_covariates(values, models)
     if values.plot:
         _check_plot(Path(values.plot))
-    regression = any(isinstance(model, Regressor) for model in models)
-    need_labels = any(isinstance(model, LinearModel) for model in models)
-    read = partial(data_flags.read, options=data_flags.options(values), numeric=regression)
-    data = read(values.data, need_labels=need_labels)
+    regression = any(model.head.has_numbers for model in models)
+    need_labels = any(model.head.has_labels for model in models)
+    read, reading = partial(data_flags.read, numeric=regression), data_flags.options(values)
+    with_covariates = reading._replace(covariate_columns=values.covariate_columns)
+    data = read(values.data, with_covariates, need_labels=need_labels)
     if values.test:
         classes = None if regression else classes_in(data.labels)
-        parts = (data, read(values.test, trained=data.layout, classes=classes))
+        parts = (data, read(values.test, reading, trained=data.layout, classes=classes))
     else:
-        parts = _split(data)
+        parts = _split(data, has_classes=not regression)
     train, test = ((part.documents, part.labels if part.is_labelled else None) for part in parts)
     options = assessment_options(values, lambda: LDA().prepare(train[0]).vocabulary)
     entries = []
     for model in models:
         _log.info("training %s", model)
-        entries.append(compare(model, train, test, seeds, classes=not regression, **options))
+        covariates = (parts[0].covariates or None) if Covariates in model.inputs else None
+        entries.append(compare(model, train, test, seeds, not regression, covariates, **options))
     measures = [name for name in _MEASURES if any(np.isfinite(e.mean(name)) for e in entries)]
     _print_table(entries, measures)
     if values.plot:
@@ -78,13 +88,13 @@ def _numbers(values: flags.FlagValues, name: str) -> list[int]:
     return list(dict.fromkeys(map(int, texts)))
 
 
-def _models(values: flags.FlagValues, sizes: list[Any]) -> list[Any]:
+def _models(values: flags.FlagValues, sizes: list[Any]) -> list[TopicModel]:
     """Each takes those of the settings that it has."""
     given = {k: x for k, x in model_flags.given_settings(values).items() if k != "n_topics"}
     given |= model_flags.given_stop_words(values)
     models, unused = [], set(given)
     for name, n_topics in itertools.product(values.models, sizes or [None]):
-        known = MODELS[name]().get_params() if name in MODELS else {}
+        known = MODELS[name].declared_settings if name in MODELS else {}
         unused -= known.keys()
         own = {setting: value for setting, value in given.items() if setting in known}
         models.append(model_flags.make_model(name, **own, n_topics=n_topics))
@@ -93,16 +103,21 @@ def _models(values: flags.FlagValues, sizes: list[Any]) -> list[Any]:
     return models
 
 
-def _split(data: Dataset) -> tuple[Dataset, Dataset]:
-    """Copies of a text stay on one side."""
-    groups = np.arange(len(data.labels))
+def _split(data: Dataset, has_classes: bool) -> tuple[Dataset, Dataset]:
+    """Copies stay on one side, and each class keeps a document to train on."""
     if data.texts:
         numbers: dict[str, int] = {}
-        groups = np.array([numbers.setdefault(text, len(numbers)) for text in data.texts])
-    if (wanted := round(SHARE * (groups.max() + 1))) < 1:
+        keys = np.array([numbers.setdefault(text, len(numbers)) for text in data.texts])
+    else:
+        keys = row_hashes(as_counts(getattr(data.documents, "counts", data.documents)))
+    classes = []
+    if has_classes and len(classes_in(data.labels)) > 1:
+        codec, signs = LabelCodec.learn(data.labels)
+        classes.append(codec.members(signs))
+    held_out = hold_out(keys, 0, round(SHARE * len(keys)), classes).held_out
+    if held_out.all() or not held_out.any():
         raise ValueError("there are too few documents to hold any out; give --test")
-    held = np.random.default_rng(0).permutation(groups.max() + 1)[groups] < wanted
-    return data.subset(np.flatnonzero(~held)), data.subset(np.flatnonzero(held))
+    return data.subset(np.flatnonzero(~held_out)), data.subset(np.flatnonzero(held_out))
 
 
 def _print_table(entries: list[Entry], measures: list[str]) -> None:
@@ -111,11 +126,7 @@ def _print_table(entries: list[Entry], measures: list[str]) -> None:
         cells = [(entry.mean(name), _MEASURES[name]) for name in measures]
         rows.append([entry.name, str(entry.n_topics)])
         rows[-1] += [format(value, form) if np.isfinite(value) else "-" for value, form in cells]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for name, *cells_of_row in rows:
-        print(
-            name.ljust(widths[0]), *map(str.rjust, cells_of_row, widths[1:], strict=True), sep="  "
-        )
+    print(tables.aligned(rows, "<>"))
     for entry in entries:
         if entry.stability is not None:
             stable = np.flatnonzero(entry.stability >= STABLE_COSINE)
@@ -135,7 +146,7 @@ def _check_plot(path: Path) -> None:
 
 
 def _plot(entries: list[Entry], measures: list[str], path: Path) -> None:
-    n_rows = -(-len(measures) // 4)
+    n_rows = ceil_div(len(measures), 4)
     figure = Figure((13, 3 * n_rows + 0.5), layout="constrained")
     for place, measure in enumerate(measures, 1):
         axes = figure.add_subplot(n_rows, 4, place, title=measure, xlabel="topics")

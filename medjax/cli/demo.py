@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from absl import flags
 
+from medjax.catalog.medlda import MedLDA
 from medjax.cli import common, spreadsheet
 from medjax.cli.arguments import define_path
 from medjax.data.dataset import Dataset
 from medjax.data.docstrings import scipy_docstrings
-from medjax.estimators.medlda import MedLDA
 from medjax.paths import write_files
 from medjax.report import page
 from medjax.report.summary import summarise

@@ -7,19 +7,21 @@ from typing import Any
 from medjax.cli.common import model_labels
 from medjax.data.cells import cell_text
 from medjax.data.dataset import Dataset
+from medjax.estimators.base import TopicModel
 from medjax.metrics.classification import THRESHOLDS, Comparison
+from medjax.report import tables
 
 _CONFUSIONS = 10
 
 
 def print_evaluation(
-    model: Any, data: Dataset, as_json: bool = False, min_confidence: float = 0
+    model: TopicModel, data: Dataset, as_json: bool = False, min_confidence: float = 0
 ) -> None:
     counted, labels = model.count(data.documents), model_labels(model, data)
     comparison = model.compare(counted, labels) if labels else None
     scores = (comparison.scores() if comparison else {}) | model.evaluate(counted)
     details = {"interval": comparison.interval()} if comparison else {}
-    if isinstance(comparison, Comparison):
+    if comparison and model.head.has_classes:
         details |= _class_details(comparison, min_confidence)
     if as_json:
         print(json.dumps(without_nan(scores | details)))
@@ -51,20 +53,21 @@ def _class_details(comparison: Comparison, min_confidence: float) -> dict[str, A
 
 
 def _print_class_details(details: dict[str, Any]) -> None:
-    print("\nmin_confidence  answered  right")
+    coverage = [["min_confidence", "answered", "right"]]
     for row in details["coverage"]:
         right = f"{row['accuracy']:.1%}" if row["coverage"] else "-"
-        print(f"{row['min_confidence']:>14g}  {row['coverage']:>8.1%}  {right}")
-    print("\ndocuments  precision  recall     f1  class")
+        coverage.append([f"{row['min_confidence']:g}", f"{row['coverage']:.1%}", right])
+    classes = [["documents", "precision", "recall", "f1", "class"]]
     for row in details["classes"]:
-        print(
-            "{documents:>9,}  {precision:>9.3f}  {recall:>6.3f}  {f1:>5.3f}  {label}".format(**row)
-        )
-    if details["confusions"]:
-        print("\ndocuments  commonest confusions")
+        scores = (f"{row[name]:.3f}" for name in ("precision", "recall", "f1"))
+        classes.append([f"{row['documents']:,}", *scores, row["label"]])
+    print("", tables.aligned(coverage, ">"), "", tables.aligned(classes, ">>>><"), sep="\n")
+    confusions = [["documents", "commonest confusions"]]
     for row in details["confusions"]:
         true, predicted = (row[side] or "(no label)" for side in ("true", "predicted"))
-        print(f"{row['documents']:>9,}  {true} taken for {predicted}")
+        confusions.append([f"{row['documents']:,}", f"{true} taken for {predicted}"])
+    if details["confusions"]:
+        print("", tables.aligned(confusions, "><"), sep="\n")
 
 
 def without_nan(value: Any) -> Any:

@@ -3,7 +3,7 @@
 import importlib.util
 import os
 import sys
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,11 @@ from absl import flags
 from medjax.cli.arguments import define_path
 from medjax.data.files.decoding import read_lines
 from medjax.estimators import MODELS
-from medjax.estimators.learner import Learner
-from medjax.estimators.settings import Spec, specs
+from medjax.estimators.base import TopicModel
+from medjax.estimators.declaration import describe, describe_default, trainable
+from medjax.estimators.inputs import Covariates
+from medjax.estimators.preparation import check_settings
+from medjax.estimators.settings import Setting
 from medjax.paths import as_path
 
 _DEFINERS: dict[type, Any] = {
@@ -33,28 +36,42 @@ def load_plugins(values: flags.FlagValues, arguments: list[str]) -> None:
             _import(as_path(path or following))
 
 
-def names() -> list[str]:
-    """The models that can be trained."""
-    return [name for name, model in MODELS.items() if issubclass(model, Learner)]
-
-
 def define(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("model", "medlda", f"One of {', '.join(names())}.", values)
+    flags.DEFINE_string("model", "medlda", f"One of {', '.join(trainable())}.", values)
     define_settings(values)
 
 
 def define_settings(values: flags.FlagValues, leave_out: Container[str] = ()) -> None:
-    for name, spec in all_specs().items():
-        if name in leave_out:
-            continue
-        users = [model for model in MODELS if name in specs(MODELS[model])]
-        description = spec.description
-        if spec.choices:
-            description += f" One of {', '.join(spec.choices)}."
-        if len(users) < len(MODELS) / 2:
-            description += f" For {', '.join(users)}."
-        define_flag = _DEFINERS.get(spec.kind, flags.DEFINE_string)
-        define_flag(name, None, description, flag_values=values)
+    for name, setting in flag_settings().items():
+        if name not in leave_out:
+            define_flag = _DEFINERS.get(setting.kind, flags.DEFINE_string)
+            define_flag(name, None, _help(name, setting), flag_values=values)
+
+
+def _help(name: str, setting: Setting) -> str:
+    declared = {model: MODELS[model].declared_settings.get(name) for model in trainable()}
+    users = {model: describe_default(each) for model, each in declared.items() if each}
+    text = describe(setting)
+    if len(users) < len(declared) / 2:
+        text += f" For {', '.join(users)}."
+    if len(defaults := set(users.values())) == 1 and defaults != {"None"}:
+        text += f" Left out: {defaults.pop()}."
+    return text
+
+
+def define_covariates(values: flags.FlagValues) -> None:
+    description = f"The names or numbers of columns of covariates. For {_reading_covariates()}."
+    flags.DEFINE_list("covariate_columns", None, description, values)
+
+
+def check_covariates(values: flags.FlagValues, models: Iterable[TopicModel]) -> None:
+    """Refuse columns that none of the models would read."""
+    if values.covariate_columns and not any(Covariates in model.inputs for model in models):
+        raise ValueError(f"--covariate_columns needs one of these models: {_reading_covariates()}")
+
+
+def _reading_covariates() -> str:
+    return ", ".join(name for name in trainable() if Covariates in MODELS[name].inputs)
 
 
 def define_stop_words(values: flags.FlagValues) -> None:
@@ -75,11 +92,13 @@ def given_stop_words(values: flags.FlagValues) -> dict[str, Any]:
     return found
 
 
-def all_specs() -> dict[str, Spec]:
-    """Where models share a name, the first says what it is."""
-    found: dict[str, Spec] = {}
-    for model in MODELS.values():
-        found |= {name: spec for name, spec in specs(model).items() if name not in found}
+def flag_settings() -> dict[str, Setting]:
+    """Those of every model. Where several share a name, MedLDA or else the first describes it."""
+    found: dict[str, Setting] = {}
+    for model in ("medlda", *trainable()):
+        for name, setting in MODELS[model].declared_settings.items():
+            if setting.is_flag:
+                found.setdefault(name, setting)
     return found
 
 
@@ -89,18 +108,18 @@ def given(values: flags.FlagValues) -> dict[str, Any]:
 
 
 def given_settings(values: flags.FlagValues) -> dict[str, Any]:
-    return {name: values[name].value for name in all_specs() if values[name].value is not None}
+    return {name: values[name].value for name in flag_settings() if values[name].value is not None}
 
 
-def make_model(model: str, **params: Any) -> Any:
-    if model not in names():
-        raise ValueError(f"model must be one of {', '.join(names())}; got {model!r}")
-    if foreign := params.keys() - MODELS[model]().get_params().keys():
+def make_model(model: str, **params: Any) -> TopicModel:
+    if model not in trainable():
+        raise ValueError(f"model must be one of {', '.join(trainable())}; got {model!r}")
+    if foreign := params.keys() - MODELS[model].declared_settings.keys():
         raise ValueError(
             f"--{min(foreign)} is not a setting of {model}; drop it, or change --model"
         )
     estimator = MODELS[model](**params)
-    estimator.check_settings()
+    check_settings(estimator)
     return estimator
 
 

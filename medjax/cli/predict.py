@@ -10,11 +10,8 @@ from absl import flags
 
 from medjax.cli import common, data_flags, spreadsheet
 from medjax.data.documents import Counted
-from medjax.estimators.classifier import LinearClassifier
-from medjax.estimators.linear import LinearModel
-from medjax.estimators.regressor import Regressor
-from medjax.estimators.topic_model import TopicModel
-from medjax.report.summary import class_names
+from medjax.estimators.base import TopicModel
+from medjax.estimators.heads import Head
 
 type Columns = dict[str, Iterable[object]]
 _log = logging.getLogger("medjax")
@@ -29,18 +26,18 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     model, data = common.load_with_data(values, labelled=False)
-    if values.explain and not isinstance(model, LinearModel):
+    if values.explain and not model.head.has_labels:
         raise ValueError(f"--explain needs a model of labels, and this is a {model.name}")
     counted = model.count(data.documents)
     known, answered = counted.known_words, np.ones(len(data.labels), bool)
     columns: Columns = {"id" if data.ids else "row": data.ids or data.row_numbers}
-    if isinstance(model, LinearClassifier):
+    if model.head.has_classes:
         scores = model.task_scores(counted)
-        answered = model.answers(scores, counted, values.min_confidence)
-        columns |= _classes(model, scores, answered)
+        answered = model.head_.trust(scores, counted) >= values.min_confidence
+        columns |= _classes(model.head_, scores, answered)
         if values.min_confidence:
             _log.info(f"{answered.mean():.1%} of the documents reach --min_confidence")
-    elif isinstance(model, Regressor):
+    elif model.head.has_numbers:
         columns["value"] = map("{:.10g}".format, model.predict(counted))
     else:
         columns |= _topics(model, counted)
@@ -54,19 +51,19 @@ def run(values: flags.FlagValues) -> None:
     spreadsheet.write(sys.stdout, columns)
 
 
-def _classes(model: LinearClassifier, scores: np.ndarray, answered: np.ndarray) -> Columns:
-    names, chosen = np.array(class_names(model), object), model.labels_.choose(scores)
+def _classes(head: Head, scores: np.ndarray, answered: np.ndarray) -> Columns:
+    names, chosen = np.array(head.class_names, object), head.codec.choose(scores)
     return {
-        "label" if model.labels_.form == "single" else "labels": [
+        "label" if head.codec.form == "single" else "labels": [
             "|".join(names[row]) for row in chosen & answered[:, None]
         ],
-        "score": map("{:.4f}".format, model.labels_.class_scores(scores).max(axis=1)),
-        "confidence": map("{:.3f}".format, model.confidence(scores)),
+        "score": map("{:.4f}".format, head.codec.class_scores(scores).max(axis=1)),
+        "confidence": map("{:.3f}".format, head.confidence(scores)),
     }
 
 
 def _topics(model: TopicModel, counted: Counted) -> Columns:
-    proportions = model.transform(counted)
+    proportions = model.fitted_.infer(counted)
     shares = {f"topic_{k}": map("{:.4f}".format, row) for k, row in enumerate(proportions.T)}
     return {"topic": proportions.argmax(axis=1), **shares}
 

@@ -2,9 +2,10 @@
 
 from absl import flags
 
+from medjax.analysis.classes import favourites
 from medjax.cli import common
 from medjax.estimators import load
-from medjax.report.summary import class_names, describe_covariates, favourites
+from medjax.report import tables
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -17,17 +18,16 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     model = load(values.model_dir)
-    names, sizes = class_names(model), model.word_topic_counts_.sum(axis=0)
+    names, sizes = model.head_.class_names, model.fitted_.sizes
     if values.per_class:
         if not names:
             raise ValueError(f"--per_class needs a model of labels, and this is a {model.name}")
         common.print_class_topics(model, values.per_class, values.n_words)
         return
     favoured = [names[best[0]] if best else "-" for best in favourites(model)]
-    width = max(map(len, ["favours", *favoured]))
-    print(f"topic  share  {'favours':<{width}}  words")
+    rows = [["topic", "share", "favours", "words"]]
     for topic, words in enumerate(model.top_words(values.n_words)):
-        share = sizes[topic] / sizes.sum()
-        print(f"{topic:>5} {share:>6.1%}  {favoured[topic]:<{width}}  {' '.join(words)}")
-    for line in describe_covariates(model, values.n_words):
-        print(line)
+        rows.append(
+            [str(topic), f"{sizes[topic] / sizes.sum():.1%}", favoured[topic], " ".join(words)]
+        )
+    print(tables.aligned(rows, ">><<"), *model.fitted_.summary(values.n_words).notes, sep="\n")

@@ -17,14 +17,8 @@ from medjax.cli.evaluation import print_evaluation
 from medjax.data.dataset import Dataset, ReadOptions
 from medjax.data.labels import summary as label_summary
 from medjax.estimators import held_out
-from medjax.estimators.autoencoders import RSB
-from medjax.estimators.classifier import LinearClassifier
-from medjax.estimators.linear import LinearModel
-from medjax.estimators.mixtures import DMM
-from medjax.estimators.online_lda import OnlineLDA
-from medjax.estimators.regressor import Regressor
-from medjax.estimators.regularized import RegularizedLDA
-from medjax.estimators.scholar import UnlabelledScholar
+from medjax.estimators.base import TopicModel
+from medjax.report import tables
 from medjax.report.summary import describe_held_out
 from medjax.storage.checkpoint import Checkpoint
 
@@ -44,7 +38,7 @@ def define_flags(values: flags.FlagValues) -> None:
     description = "Without --test, first score a model on held-out rows; --noholdout skips that."
     flags.DEFINE_bool("holdout", True, description, values)
     model_flags.define_stop_words(values)
-    flags.DEFINE_list("covariate_columns", None, "For SCHOLAR, their names or numbers.", values)
+    model_flags.define_covariates(values)
     flags.DEFINE_integer("seed", 0, "Fixes the result.", 0, 2**32 - 1, values)
     model_flags.define(values)
     processes.define(values)
@@ -53,81 +47,75 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     model = _make_model(values)
     checkpoint = Checkpoint(values.out, values.resume, values.checkpoint_seconds)
-    if values.coordinator and not isinstance(model, RegularizedLDA):
+    if values.coordinator and "n_devices" not in model.declared_settings:
         raise ValueError(f"{model.name} trains on one device; drop --coordinator")
-    if values.covariate_columns and not isinstance(model, UnlabelledScholar):
-        raise ValueError("--covariate_columns needs --model=scholar or unlabelled_scholar")
+    model_flags.check_covariates(values, [model])
     processes.start(values)
-    group = model.process_group()
+    group = model.family.processes(model)
     claim = destination.claimed(Path(values.out), values.resume, values.overwrite)
     with claim if group.rank == 0 else contextlib.nullcontext():
         _train(values, model, checkpoint, group)
 
 
 def _train(
-    values: flags.FlagValues, model: Any, checkpoint: Checkpoint, group: ProcessGroup
+    values: flags.FlagValues, model: TopicModel, checkpoint: Checkpoint, group: ProcessGroup
 ) -> None:
     if values.resume and not checkpoint.path.exists():
         _log.info("%s holds no checkpoint, so training starts from the beginning", values.out)
     parts = partial(data_flags.read_stream, values)
-    streamed = itertools.islice(parts(), 2) if isinstance(model, OnlineLDA) else ()
+    streamed = itertools.islice(parts(), 2) if hasattr(model, "fit_stream") else ()
     if len(layouts := [part.layout for part in streamed]) > 1:
         test = _read_test(
             values, data_flags.options(values, split_labels=False), trained=layouts[0]
         )
         _log.info("%s: read a part at a time", ", ".join(values.data))
         model.fit_stream(lambda: (part.documents for part in parts()), _cleared(checkpoint, group))
-        model.layout_ = layouts[0]
+        model.record_.layout = layouts[0]
     else:
         test = _fit(values, model, checkpoint, group)
     if group.rank == 0:
         model.set_params(verbose=False).save(values.out)
         checkpoint.remove()
-        if isinstance(model, DMM):
-            print(f"{model.n_clusters_:,} clusters, of at most {model.settings_.n_topics:,}")
-        if isinstance(model, RSB):
-            print(f"{model.n_active_topics_:,} topics, of at most {model.settings_.n_topics:,}")
+        if size := model.fitted_.summary(1).size:
+            print(size)
         _log.info("saved; next: medjax topics --model_dir=%s", shlex.quote(values.out))
         if test:
             print_evaluation(model, test)
 
 
 def _fit(
-    values: flags.FlagValues, model: Any, checkpoint: Checkpoint, group: ProcessGroup
+    values: flags.FlagValues, model: TopicModel, checkpoint: Checkpoint, group: ProcessGroup
 ) -> Dataset | None:
     """Also return the test set, which is read first so that a bad one is refused early."""
-    options = data_flags.options(values, split_labels=isinstance(model, LinearClassifier))
-    numeric, classes = isinstance(model, Regressor), None
+    options = data_flags.options(values, split_labels=model.head.has_classes)
+    numeric, classes = model.head.has_numbers, None
     data = data_flags.read(
         values.data,
         options._replace(covariate_columns=values.covariate_columns),
         group,
-        need_labels=isinstance(model, LinearModel),
+        need_labels=model.head.has_labels,
         numeric=numeric,
     )
-    if isinstance(model, LinearClassifier):
+    if model.head.has_classes:
         classes = label_summary.count_labels(data.labels)
         _log.info("\n".join(label_summary.describe(data.labels, classes)))
     layout, test = data.layout, None
     if group.rank == 0:
         test = _read_test(values, options, classes=classes, trained=layout, numeric=numeric)
-    side = {"covariates": data.covariates} if data.covariates else {}
     prepared = model.prepare(
-        data.documents, data.labels, checkpoint if values.resume else None, **side
+        data.documents, data.labels, checkpoint if values.resume else None, data.covariates or None
     )
     if prepared.tuning:
         _print_tuning(prepared.tuning)
 
     score = None
-    if values.holdout and not test and group.size == 1 and isinstance(model, LinearModel):
+    if values.holdout and not test and group.size == 1 and model.head.has_labels:
         _log.info("scoring a first model on held-out rows")
         score = held_out.score(model, prepared, data.labels)
         print(describe_held_out(score), flush=True)
     del data
     model.fit_prepared(prepared, _cleared(checkpoint, group))
-    model.layout_ = layout
-    if score:
-        model.held_out_ = score
+    model.record_.layout, model.record_.held_out = layout, score
     return test
 
 
@@ -138,7 +126,7 @@ def _cleared(checkpoint: Checkpoint, group: ProcessGroup) -> Checkpoint:
     return checkpoint
 
 
-def _make_model(values: flags.FlagValues) -> Any:
+def _make_model(values: flags.FlagValues) -> TopicModel:
     given = model_flags.given(values) | model_flags.given_stop_words(values)
     return model_flags.make_model(**given, random_state=values.seed, verbose=True)
 
@@ -150,6 +138,6 @@ def _read_test(values: flags.FlagValues, options: ReadOptions, **purpose: Any) -
 
 def _print_tuning(table: list[dict[str, Any]]) -> None:
     names = [name for name in table[0] if name != "chosen"]
-    print(*(f"{name:>10}" for name in names), " on the validation rows")
-    for row in table:
-        print(*(f"{row[name]:>10.4g}" for name in names), " chosen" * row["chosen"], flush=True)
+    rows = [[*(f"{row[name]:.4g}" for name in names), "chosen" * row["chosen"]] for row in table]
+    header = [*names, "on the validation rows"]
+    print(tables.aligned([header, *rows], ">" * len(names) + "<"), flush=True)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from scipy import sparse
 
+from medjax.corpus import Sequences
+
 
 class ReadOptions(NamedTuple):
     """Each is worked out from the file when None. A column is a name, or a number from 1."""
@@ -45,6 +47,7 @@ class WordCounts:
 
     counts: sparse.csr_array
     words: list[str]
+    sequences: Sequences | None = None  # the same tokens in order, if that is known
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -28,6 +28,20 @@ def scipy_docstrings() -> Dataset:
     return Dataset(list(labels), list(labels.values()))
 
 
+def demo_corpus() -> tuple[list[str], list[str]]:
+    """About 1,500 texts and their labels, to try things on. It needs no network.
+
+    The texts are SciPy's docstrings, and a label is the subpackage that one is from.
+
+    Example:
+        >>> texts, labels = medjax.demo_corpus()
+        >>> sorted(set(labels))[:3]
+        ['integrate', 'interpolate', 'linalg']
+    """
+    data = scipy_docstrings()
+    return data.documents, data.labels
+
+
 def _with_members(item: object) -> list[object]:
     if not (inspect.isclass(item) or inspect.ismodule(item)):
         return [item] if callable(item) else []

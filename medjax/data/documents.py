@@ -2,16 +2,17 @@
 
 import itertools
 import warnings
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from medjax.arrays.processes import ProcessGroup
-from medjax.corpus import as_counts
+from medjax.corpus import Sequences, as_counts
 from medjax.data import frames
 from medjax.data.cells import is_missing
 from medjax.data.dataset import WordCounts
@@ -21,10 +22,17 @@ from medjax.data.text.tokenizer import PIECE, Tokenizer
 _FORMS = "a list of texts, a list of token lists or a count matrix"
 _SMALL_CORPUS = 250_000  # Below this many tokens, even a word seen once is worth keeping.
 
+# Texts or token lists, such as a pandas column; a documents x words count matrix; or named counts.
+type Documents = Iterable[str | Sequence[str] | None] | ArrayLike | sparse.sparray | WordCounts
+
 
 class Counted(NamedTuple):
+    """New documents as a model reads them. The last two are there if it reads those too."""
+
     counts: sparse.csr_array  # [documents, vocabulary]
     unseen: dict[str, int]  # the words dropped because training never saw them, and how often
+    sequences: Sequences | None = None
+    covariates: np.ndarray | None = None  # [documents, features]
 
     @property
     def known_words(self) -> np.ndarray:
@@ -79,13 +87,13 @@ class Vocabulary:
     @classmethod
     def learn(
         cls,
-        x: Any,
+        x: Documents,
         tokenizer: Tokenizer,
         limits: Limits = Limits(),
         group: ProcessGroup = ProcessGroup(),
     ) -> tuple[Vocabulary, sparse.csr_array]:
         """Find every process's words, and count these documents. A matrix keeps its columns."""
-        form, documents = _classify(x)
+        form, documents = classify(x)
         group.agree("the form of their documents", form)
         if form in ("matrix", "frame"):
             counts, words = frames.counts_of(x) if form == "frame" else (as_counts(documents), None)
@@ -109,9 +117,9 @@ class Vocabulary:
         words = [whole.name(column) for column in kept.tolist()]
         return cls(words, np.ones(len(kept), bool), used), as_counts(counts[:, kept])
 
-    def count(self, x: Any) -> Counted:
+    def count(self, x: Documents) -> Counted:
         """Count new documents, dropping the words that training never saw."""
-        form, documents = _classify(x)
+        form, documents = classify(x)
         if form == "matrix":
             return self._count_matrix(as_counts(documents))
         if form == "frame":
@@ -130,9 +138,9 @@ class Vocabulary:
     def name(self, column: int) -> str:
         return str(column) if self.words is None else self.words[column]
 
-    def extended(self, x: Any) -> Vocabulary:
+    def extended(self, x: Documents) -> Vocabulary:
         """With the words of more documents added after its own."""
-        form, documents = _classify(x)
+        form, documents = classify(x)
         words, seen = self.words, self.seen
         if words is not None and form != "matrix":
             found = Vocabulary.learn(documents, self.tokenizer or Tokenizer(), Limits(1))[0].words
@@ -143,11 +151,11 @@ class Vocabulary:
             seen = seen | (_doc_frequencies(everything.count(documents).counts) > 0)
         return Vocabulary(words, seen, self.tokenizer)
 
-    def token_lists(self, x: Any) -> Iterable[Any] | None:
+    def token_lists(self, x: Documents | Counted) -> Iterable[Any] | None:
         """The tokens of `x` in order, stop words included; None for counts, which have no order."""
         if isinstance(x, Counted):
             return None
-        form, documents = _classify(x)
+        form, documents = classify(x)
         if form == "texts" and self.tokenizer:
             return (list(self.tokenizer.split(text)) for text in documents)
         return documents if form == "tokens" else None
@@ -155,6 +163,12 @@ class Vocabulary:
     def column(self, word: str) -> int:
         """-1 if it is unknown."""
         return self._columns.get(word, -1)
+
+    def known_columns(self, words: Iterable[str]) -> np.ndarray:
+        """With -1 for each word that training never saw."""
+        columns = np.array([*map(self.column, words)], np.int32)
+        columns[~self.seen[columns]] = -1
+        return columns
 
     def find(self, word: str) -> int | None:
         """The column of a word as a user would type it, if training saw it."""
@@ -176,8 +190,7 @@ class Vocabulary:
     def _match(self, found: WordCounts) -> Counted:
         if found.shape[1] != len(found.words):
             raise ValueError(f"{found.shape[1]:,} columns have {len(found.words):,} words")
-        columns = np.array([*map(self.column, found.words)], np.int32)
-        columns[~self.seen[columns]] = -1
+        columns = self.known_columns(found.words)
         return self._keep_known(as_counts(found.counts), columns, found.words)
 
     def _count_frame(self, counts: sparse.csr_array, names: list[str] | None) -> Counted:
@@ -249,7 +262,7 @@ def damp(counts: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((bit_lengths, counts.indices, counts.indptr), shape=counts.shape)
 
 
-def _classify(x: Any) -> tuple[str, Any]:
+def classify(x: Any) -> tuple[str, Any]:
     """Name the form of `x`. A missing document becomes an empty one."""
     if isinstance(x, WordCounts):
         return "named", x

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from medjax.arrays.indexing import stored, take
+from medjax.arrays.indexing import ceil_div, stored, take
 from medjax.arrays.sharding import Shards, widened
 
 _BLOCK_DOCS = 2**10
@@ -50,7 +50,7 @@ class Features(NamedTuple):
 
     def _blocks(self) -> jax.Array:
         size = min(widened(_BLOCK_DOCS), len(self.lengths))
-        return jnp.arange(-(-len(self.lengths) // size) * size).reshape(-1, size)
+        return jnp.arange(ceil_div(len(self.lengths), size) * size).reshape(-1, size)
 
 
 def sum_over_docs(weights: jax.Array, features: jax.Array) -> jax.Array:

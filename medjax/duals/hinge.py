@@ -26,7 +26,8 @@ from jax import lax
 from jax.typing import ArrayLike
 
 from medjax.arrays import draws
-from medjax.arrays.indexing import for_true_entries, lane_by_lane, take, take_cells
+from medjax.arrays.indexing import ceil_div, for_true_entries, lane_by_lane, take, take_cells
+from medjax.arrays.naming import saved_as
 from medjax.arrays.sharding import Shards, widened
 from medjax.duals.features import Features, matmul, sum_over_docs
 
@@ -92,6 +93,7 @@ class Hinge(NamedTuple):
         return multipliers * problem.margin
 
 
+@saved_as("multipliers", "coef")
 class Solution(NamedTuple):
     multipliers: jax.Array  # μ, [documents, tasks]
     coef: jax.Array  # κ, [tasks, features]
@@ -145,7 +147,7 @@ def _ascend(
     chex.assert_shape(multipliers, (n_docs, n_tasks))
     visit_all = partial(_visit_all, rule)
     block_docs = min(widened(BLOCK_DOCS), n_docs)
-    n_blocks = -(-n_docs // block_docs)
+    n_blocks = ceil_div(n_docs, block_docs)
     seed = draws.make_seeds(key, 1)[0]
 
     def make_pass(visit: Callable[..., Any], problem: Problem, progress: _Progress) -> _Progress:
@@ -173,7 +175,7 @@ def _ascend(
         """Each time half the tasks have stopped, go on with the other half alone."""
         if len(progress.active) <= _FEW_TASKS:
             return run(visit_all, problem, progress)
-        half = -(-len(progress.active) // 2)
+        half = ceil_div(len(progress.active), 2)
         progress = run(visit_all, problem, progress, lambda now: now.active.sum() > half)
         tasks = jnp.argsort(~progress.active)[:half]
         axes = _Progress(Solution(np.s_[:, tasks], tasks), tasks, tasks)  # type: ignore[arg-type]

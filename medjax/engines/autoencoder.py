@@ -2,22 +2,22 @@
 
 An encoder gives each document a Gaussian. A draw h from it becomes a code θ, from which a decoder
 predicts the words: as a mixture Σ_k θ_k φ_k, or as a product softmax(θW + b). A `Design` chooses
-each part.
+each part, and any terms that the model adds to the loss.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax import lax
 from jax.typing import ArrayLike
 
 from medjax.arrays.draws import uniform
 from medjax.arrays.indexing import take
-from medjax.engines.descent import Moment
+from medjax.arrays.naming import saved_as
+from medjax.engines.descent import LossContext
 from medjax.engines.minibatches import Minibatch
 from medjax.networks import gaussians, latents, layers, softmax, topics
 from medjax.networks.encoder import Encoder
@@ -25,11 +25,29 @@ from medjax.networks.gaussians import Gaussian
 from medjax.networks.layers import Moments
 
 _HIDDEN_SHARE = 0.5  # of the documents, whose labels and covariates the encoder is not shown
-_NEGLIGIBLE = 0.05  # Under the sparse prior, a smaller weight is 0.
 _BACKGROUND_SHARE = 0.01  # of a sparse mixture, so that no word is impossible
 _VARIANCE_FLOOR = 1e-3  # of the product's batch norm
 _GAIN = 3  # of its weights once that has faded. A larger one fits better, but is less coherent.
 _BOUND_SAMPLES = 4
+
+
+type Numbers = Mapping[str, ArrayLike]  # a model's settings by name, and `n_docs`
+
+
+class Term(NamedTuple):
+    """Something that a model adds to the loss.
+
+    Attributes:
+        name: its key in `Weights.terms`, and so in a file.
+        loss: gives what to add, and the next buffers.
+        build: gives its own weights, if it has any, and the first buffers.
+        prune: changes a product decoder's tables, outside training.
+    """
+
+    name: str
+    loss: Callable[[Forward, Buffers], tuple[ArrayLike, Buffers]]
+    build: Callable[[Autoencoder, Numbers, Buffers], tuple[Any, Buffers]] | None = None
+    prune: Callable[[jax.Array, Numbers], jax.Array] | None = None
 
 
 class Design(NamedTuple):
@@ -43,8 +61,7 @@ class Design(NamedTuple):
     mixture: Callable | None = None  # from the table to φ; None is the product decoder
     normalised_product: bool = False  # batch norm on θW
     penalty: Callable | None = None  # of the topics and the word vectors
-    grows: bool = False  # whether training adds topics
-    sparse_prior: bool = False  # on the product's weights
+    terms: tuple[Term, ...] = ()
 
 
 class Hyper(NamedTuple):
@@ -55,27 +72,26 @@ class Hyper(NamedTuple):
     warm_up: ArrayLike = 0.0  # the epochs over which that weight rises from 0
     penalty: ArrayLike = 0.0
     annealing: ArrayLike = jnp.inf  # the epochs over which the product's batch norm fades
-    c: ArrayLike = 0.0  # the weight of the labels
-    sparsity: ArrayLike = 0.0  # the sparse prior's weight, for each document
-    first_topics: ArrayLike = jnp.inf
-    growth_threshold: ArrayLike = jnp.inf
 
 
 class Constants(NamedTuple):
     hyper: Hyper
     frequencies: Any  # [words], which sum to 1
     vectors: Any = None  # [words, size], of length 1
+    numbers: Numbers = {}  # for the design's terms
 
 
+@saved_as("encoder", "latent", "topics", "background", "effects", "terms")
 class Weights(NamedTuple):
     encoder: Encoder
     latent: latents.Latent
     topics: Any
     background: jax.Array  # b, [words]
     effects: jax.Array  # [words, covariates and then their interactions with the topics]
-    classifier: jax.Array  # [tasks, topics]
+    terms: dict[str, Any]
 
 
+@saved_as("hidden", "codes", "normalising", "n_active")
 class Buffers(NamedTuple):
     hidden: Moments | None  # for batch norm, if the design has it
     codes: Moments | None
@@ -86,6 +102,20 @@ class Buffers(NamedTuple):
 class Decoder(NamedTuple):
     table: jax.Array  # [words, inputs]: φ for a mixture
     bias: jax.Array  # [words]: for a mixture, what every document adds
+
+
+class Forward(NamedTuple):
+    """A minibatch's pass through the network, as a `Term` sees it."""
+
+    config: Autoencoder
+    weights: Weights
+    numbers: Numbers
+    batch: Minibatch
+    training: bool
+    codes: jax.Array  # θ, [rows, topics]
+    decoder: Decoder
+    likelihood: jax.Array  # the mean over the rows, of its log
+    elbo: jax.Array  # likewise
 
 
 class Autoencoder(NamedTuple):
@@ -103,23 +133,33 @@ class Autoencoder(NamedTuple):
         design, n_topics, keys = self.design, self.n_topics, jax.random.split(key, 3)
         n_words, start = len(constants.frequencies), None if design.penalty else constants.vectors
         shape = (n_words, self.n_tasks + self.n_covariates, self.n_hidden, n_topics)
+        buffers = Buffers(
+            Moments.empty(self.n_hidden) if design.normalised_heads else None,
+            Moments.empty(n_topics) if design.normalised_product else None,
+            jnp.float32(1),
+            jnp.int32(n_topics),
+        )
+        own = {}
+        for term in design.terms:
+            if term.build:
+                own[term.name], buffers = term.build(self, constants.numbers, buffers)
         weights = Weights(
             Encoder(keys[0], shape, design.depth, design.activation, start),
             design.latent(keys[1], n_topics),
             design.topics(keys[2], n_words, n_topics),
             jnp.log(constants.frequencies),
             jnp.zeros((n_words, self.n_covariates * (1 + self.interactions * n_topics))),
-            jnp.zeros((self.n_tasks, n_topics)),
+            own,
         )
-        return weights, Buffers(
-            Moments.empty(self.n_hidden) if design.normalised_heads else None,
-            Moments.empty(n_topics) if design.normalised_product else None,
-            jnp.float32(1),
-            jnp.minimum(constants.hyper.first_topics, n_topics).astype(jnp.int32),
-        )
+        return weights, buffers
 
     def loss(
-        self, weights: Weights, kept: Buffers, constants: Constants, batch: Minibatch, now: Moment
+        self,
+        weights: Weights,
+        kept: Buffers,
+        constants: Constants,
+        batch: Minibatch,
+        now: LossContext,
     ) -> tuple[jax.Array, Buffers]:
         """Minus the ELBO, with the penalties. In training, batch norm has the batch's moments."""
         design, hyper, buffers = self.design, constants.hyper, kept
@@ -136,27 +176,26 @@ class Autoencoder(NamedTuple):
             fading = jnp.float32(jnp.maximum(1 - now.epoch / hyper.annealing, 0))
             buffers = buffers._replace(codes=Moments.of(codes), normalising=fading)
 
-        decoder = self.decoder(weights, buffers, None if now.training else hyper.sparsity)
+        decoder = self.decoder(weights, buffers, None if now.training else constants.numbers)
         kl_weight = hyper.kl_weight * jnp.minimum(now.epoch / (hyper.warm_up + 1), 1) ** 2
         fit = self.likelihood(decoder, codes, batch).mean()
         loss = kl_weight * design.divergence(posterior, self.prior(hyper.alpha)).mean() - fit
-        if now.training and design.grows:
-            gain = fit - self.likelihood(decoder, _merged(codes, buffers.n_active), batch).mean()
-            grown = buffers.n_active + (gain > hyper.growth_threshold * jnp.abs(loss))
-            buffers = buffers._replace(n_active=jnp.minimum(grown, self.n_topics))
+        forward = Forward(
+            self, weights, constants.numbers, batch, now.training, codes, decoder, fit, -loss
+        )
         if design.penalty:
             loss += hyper.penalty * design.penalty(weights.topics, constants.vectors)
-        if self.n_tasks:
-            loss += hyper.c * self._label_loss(weights, codes, batch.features[:, : self.n_tasks])
-        if design.sparse_prior:
-            loss += hyper.sparsity * (buffers.normalising == 0) * _log_sizes(weights)
+        for term in design.terms:
+            addend, buffers = term.loss(forward, buffers)
+            loss += addend
         pairs = zip(kept[:2], buffers[:2], strict=True)
         hidden_moments, code_moments = (old and new and old.toward(new) for old, new in pairs)
         return loss, buffers._replace(hidden=hidden_moments, codes=code_moments)
 
-    def outline(self, n_words: int) -> tuple[Weights, Buffers]:
+    def outline(self, n_words: int, numbers: Numbers) -> tuple[Weights, Buffers]:
         """The shapes of what `build` returns."""
-        return jax.eval_shape(self.build, jax.random.key(0), Constants(Hyper(), np.ones(n_words)))
+        constants = Constants(Hyper(), np.ones(n_words), None, numbers)
+        return jax.eval_shape(self.build, jax.random.key(0), constants)
 
     def prior(self, alpha: ArrayLike) -> Gaussian:
         return self.design.prior(jnp.full(self.n_topics, alpha, jnp.float32))
@@ -195,19 +234,17 @@ class Autoencoder(NamedTuple):
         fit = lax.map(sample, jnp.arange(_BOUND_SAMPLES)).mean(axis=0)
         return (fit - gaussians.kl(posterior, prior))[:, None]
 
-    def label_weights(self, weights: Weights) -> jax.Array:
-        """Proportions are small, so their weights must move faster than the rest."""
-        return weights.classifier * self.n_topics**0.5
-
-    def decoder(self, weights: Weights, buffers: Buffers, sparsity: Any = None) -> Decoder:
-        """What all the documents share. With a `sparsity` over 0, tiny weights become 0."""
+    def decoder(
+        self, weights: Weights, buffers: Buffers, numbers: Numbers | None = None
+    ) -> Decoder:
+        """What all the documents share. Given their `numbers`, the terms may prune it."""
         table, effects, bias = weights.topics(), weights.effects, weights.background
         if self.design.mixture:
             share = _BACKGROUND_SHARE * (self.design.mixture is topics.sparse_topics)
             return Decoder(self.design.mixture(table, bias), share * jax.nn.softmax(bias))
-        if sparsity is not None:
-            least = _NEGLIGIBLE * (sparsity > 0)
-            table, effects = (jnp.where(jnp.abs(x) < least, 0, x) for x in (table, effects))
+        for term in self.design.terms:
+            if term.prune and numbers is not None:
+                table, effects = term.prune(table, numbers), term.prune(effects, numbers)
         if buffers.codes:
             variances = buffers.codes.variances(table) + _VARIANCE_FLOOR
             table *= _GAIN * (_GAIN**2 * variances[:, None]) ** (-buffers.normalising / 2)
@@ -227,21 +264,3 @@ class Autoencoder(NamedTuple):
             inputs.append((covariates[:, :, None] * codes[:, None]).reshape(len(codes), -1))
         inputs.append(jnp.ones((len(codes), 1)))
         return softmax.log_likelihood(jnp.hstack(inputs), jnp.column_stack(decoder), *batch.pairs)
-
-    def _label_loss(self, weights: Weights, codes: jax.Array, labels: jax.Array) -> jax.Array:
-        scores = codes @ self.label_weights(weights).T
-        if self.exclusive:
-            return optax.softmax_cross_entropy(scores, labels > 0).mean()
-        return (jnp.abs(labels) * jax.nn.softplus(-labels * scores)).sum(axis=1).mean()
-
-
-def _merged(codes: jax.Array, n_active: jax.Array) -> jax.Array:
-    """The proportions with one topic fewer: the last one's share goes to the one before."""
-    places = jnp.arange(codes.shape[1]) - (n_active - 1)
-    return codes + codes[:, n_active - 1, None] * ((places == -1) * 1 - (places == 0))
-
-
-def _log_sizes(weights: Weights) -> jax.Array:
-    """Its slope is that of Σ ωB² with ω = 1 / 2B² held fixed, which is SAGE's reweighting."""
-    tables = (weights.topics(), weights.effects)
-    return sum((jnp.log1p((x / _NEGLIGIBLE) ** 2).sum() / 2 for x in tables), jnp.float32(0))

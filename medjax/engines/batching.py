@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.indexing import ceil_div
 from medjax.engines.inference import Batch, Topics, expected_counts
 from medjax.engines.tiling import tile
 
@@ -44,7 +45,7 @@ def map_documents(
     It is given the batch, and then its documents' rows of any `tables`.
     """
     results = np.empty((counts.shape[0], width), np.float32)
-    doc_tiles = np.maximum(-(-np.diff(counts.indptr) // _PAIRS), 1)
+    doc_tiles = np.maximum(ceil_div(np.diff(counts.indptr), _PAIRS), 1)
 
     def run(job: tuple[slice, int]) -> None:
         docs, n_tiles = job

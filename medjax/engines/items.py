@@ -20,6 +20,7 @@ from scipy import sparse
 
 from medjax.arrays import draws, grid
 from medjax.arrays.indexing import add_to_cells, stored, take
+from medjax.arrays.naming import saved_as
 from medjax.arrays.sharding import widened
 from medjax.corpus import PADDING
 from medjax.engines.tiling import tile
@@ -40,12 +41,14 @@ class Items(NamedTuple):
     numbers: jax.Array | None = None  # [rounds, rows]: in the input. None if they run in order
 
 
+@saved_as("word_topic", "tokens", "items")
 class Tallies(NamedTuple):
     word_topic: jax.Array  # n_kw, [words, topics]
     tokens: jax.Array  # n_k
     items: jax.Array  # m_k
 
 
+@saved_as("topics", "counts")
 class Chain(NamedTuple):
     topics: jax.Array  # shaped like `lengths`
     counts: Tallies

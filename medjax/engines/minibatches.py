@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
-from medjax.arrays.indexing import sum_tiles, take
+from medjax.arrays.indexing import ceil_div, sum_tiles, take
 from medjax.engines.inference import Batch
 
 
@@ -43,8 +43,10 @@ class Documents(NamedTuple):
     owners: Any  # [tiles]: each tile's row
     offsets: Any  # [tiles, pairs]: each slot's place in its document
 
-    def epoch(self, key: jax.Array) -> jax.Array:
-        """[minibatches, rows] documents: each stratum in turn, from a random place in it."""
+    def epoch(self, key: jax.Array | None) -> jax.Array:
+        """[minibatches, rows] documents: each stratum in turn, from a random place or its first."""
+        if key is None:
+            return jnp.asarray(self.strata).T
         n_rows, n_batches = self.strata.shape
         places = jnp.arange(n_batches)[:, None] + jax.random.randint(key, (n_rows,), 0, n_batches)
         return jnp.asarray(self.strata)[jnp.arange(n_rows), places % n_batches]
@@ -60,12 +62,12 @@ class Documents(NamedTuple):
 def make_documents(counts: sparse.csr_array, features: np.ndarray, batch_size: int) -> Documents:
     """No document may be empty. To fill the last minibatch, a few are in two strata."""
     lengths, rng = np.diff(counts.indptr), np.random.default_rng(0)
-    n_batches = -(-len(lengths) // batch_size)
-    firsts = np.linspace(0, len(lengths) - n_batches, -(-len(lengths) // n_batches))
+    n_batches = ceil_div(len(lengths), batch_size)
+    firsts = np.linspace(0, len(lengths) - n_batches, ceil_div(len(lengths), n_batches))
     order = np.lexsort((rng.random(len(lengths)), lengths))
     strata = rng.permuted(order[firsts.astype(int)[:, None] + np.arange(n_batches)], axis=1)
     width = 4 if lengths.mean() < 24 else 8
-    tiles = -(-lengths[strata].max(axis=1) // width)
+    tiles = ceil_div(lengths[strata].max(axis=1), width)
     owners = np.repeat(np.arange(len(tiles)), tiles)
     offsets = (np.arange(len(owners)) - (np.cumsum(tiles) - tiles)[owners]) * width
     indices = (counts.indices, counts.indptr, strata, owners, offsets[:, None] + np.arange(width))

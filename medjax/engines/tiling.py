@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from medjax.arrays.indexing import ceil_div
+
 
 class Tiling(NamedTuple):
     entries: np.ndarray  # [batches, tiles, width]: places in the flat data, or -1
@@ -18,7 +20,7 @@ class Tiling(NamedTuple):
 def tile(indptr: np.ndarray, width: int, n_tiles: int) -> Tiling:
     """Fill batches of `n_tiles`, or of as many as the longest document needs."""
     lengths = np.diff(indptr)
-    doc_tiles = np.maximum(-(-lengths // width), 1)
+    doc_tiles = np.maximum(ceil_div(lengths, width), 1)
     n_tiles, ends = max(n_tiles, int(doc_tiles.max())), np.cumsum(doc_tiles)
     starts, edges = ends - doc_tiles, [0]
     while edges[-1] < len(lengths):
@@ -37,7 +39,7 @@ def tile(indptr: np.ndarray, width: int, n_tiles: int) -> Tiling:
     tiles = np.arange(ends[-1]) + np.repeat(tile_slots - starts, doc_tiles)
     owners.reshape(-1)[tiles] = np.repeat(rows, doc_tiles)
     docs = np.full(
-        (len(sizes), min(-(-int(sizes.max()) // 8) * 8, n_tiles)), len(lengths), np.int32
+        (len(sizes), min(ceil_div(int(sizes.max()), 8) * 8, n_tiles)), len(lengths), np.int32
     )
     docs[batches, rows] = np.arange(len(lengths))
     return Tiling(entries, owners, docs)

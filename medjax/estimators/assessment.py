@@ -2,15 +2,20 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from medjax.data.documents import Vocabulary
+from medjax.corpus import Sequences
+from medjax.data.documents import Counted, Documents, Vocabulary
 from medjax.data.labels.classes import LabelCodec
 from medjax.data.text.tokenizer import Tokenizer
+from medjax.estimators.base import TopicModel
+from medjax.estimators.family import Trained
+from medjax.estimators.fitted import Learnt
+from medjax.estimators.saving import Record
 from medjax.estimators.settings import Settings
-from medjax.estimators.topic_model import TopicModel
 from medjax.metrics import coherence, proportions, topics
 
 _DIVERSITY_WORDS = 25
@@ -21,11 +26,11 @@ _log = logging.getLogger("medjax")
 class GivenTopics(TopicModel):
     """Topics from elsewhere, under which documents are inferred as by LDA."""
 
-    name: ClassVar[str] = "given_topics"
+    name = "given_topics"
 
 
 def from_topic_word(
-    topic_word: Any, words: Sequence[str] | None = None, alpha: float | None = None
+    topic_word: ArrayLike, words: Sequence[str] | None = None, alpha: float | None = None
 ) -> GivenTopics:
     """A model of a topics x words matrix, whose rows are scaled to sum to 1.
 
@@ -36,25 +41,22 @@ def from_topic_word(
         raise ValueError(
             "topic_word must be a topics x words matrix of finite weights, none below 0"
         )
-    if not weights.any(axis=1).all() or len(weights.T) != len(
-        weights.T if words is None else words
-    ):
+    if not weights.any(axis=1).all() or (words is not None and len(words) != weights.shape[1]):
         raise ValueError("topic_word needs some weight in each row, and a column for each word")
     names = None if words is None else list(map(str, words))
-    model, n_topics = GivenTopics(), len(weights)
+    n_topics = len(weights)
     settings = Settings(n_topics=n_topics, alpha=alpha or 10 / n_topics, inference_steps=20)
     vocabulary = Vocabulary(
         names, weights.sum(axis=0) > 0, Tokenizer(frozenset(), turkish=False) if names else None
     )
-    model.history_, model.training_hashes_, model.arrays_ = [], np.empty(0, np.uint64), {}
     phi = (weights / weights.sum(axis=1, keepdims=True)).T.astype(np.float32, order="C")
-    model._set_topics(settings, vocabulary, phi)
-    return model
+    arrays: dict[str, np.ndarray] = {"topic_word": phi, "topic_sizes": np.ones(n_topics)}
+    return GivenTopics().become(Trained(Learnt(settings, vocabulary, arrays, {})), Record())
 
 
 def assess(
-    model: Any,
-    x: Any,
+    model: TopicModel | ArrayLike,
+    x: Documents | Counted,
     y: Any = None,
     *,
     train: tuple[Any, Any] | None = None,
@@ -78,14 +80,14 @@ def assess(
     """
     model = model if isinstance(model, TopicModel) else from_topic_word(model)
     counted, reference = model.count(x), x if reference is None else reference
-    shares = model.transform(counted)
-    top = model._judged_columns(n_words)
-    scores = model._perplexities(counted) | _coherence(model, top, reference, window)
+    fitted = model.fitted_
+    shares, top = fitted.infer(counted), fitted.judged_columns(n_words)
+    scores = fitted.perplexities(counted) | _coherence(model, top, reference, window)
     if vectors is not None:
         scores["wesim"] = coherence.wesim(model.top_words(n_words, distinctive=False), vectors)
     scores |= {
-        "diversity": topics.diversity(model._judged_columns(_DIVERSITY_WORDS)),
-        "topic_sparsity": topics.sparsity(getattr(model, "deviations_", model.topic_word_)),
+        "diversity": topics.diversity(fitted.judged_columns(_DIVERSITY_WORDS)),
+        "topic_sparsity": topics.sparsity(fitted.word_weights()),
         "document_sparsity": topics.sparsity(shares),
     }
     if y is not None:
@@ -101,14 +103,25 @@ def assess(
         codec, signs = LabelCodec.learn(train[1])
         rows = signs.any(axis=1)
         found = proportions.svm_scores(
-            model.transform(train[0])[rows], signs[rows], shares, C=_SVM_C
+            fitted.infer(model.count(train[0]))[rows], signs[rows], shares, C=_SVM_C
         )
         scores |= {f"svm_{name}": value for name, value in codec.compare(y, found).scores().items()}
     return scores
 
 
-def _coherence(model: Any, top: np.ndarray, reference: Any, window: int | None) -> dict[str, float]:
-    ordered = model.sequences(reference, top)
+def top_word_sequences(model: TopicModel, x: Documents, top: np.ndarray) -> Sequences | None:
+    """Where the columns in `top` are in `x`, for `metrics.coherence`; None for counts."""
+    if (documents := model.vocabulary_.token_lists(x)) is None:
+        return None
+    # Most of the time goes on looking words up, and it is least among the top words alone.
+    columns = {model.vocabulary_.name(column): column for column in np.unique(top).tolist()}
+    return Sequences.of(documents, columns)
+
+
+def _coherence(
+    model: TopicModel, top: np.ndarray, reference: Any, window: int | None
+) -> dict[str, float]:
+    ordered = top_word_sequences(model, reference, top)
     source = ordered or model.count(reference).counts
     documents = coherence.count(top, source)
     window = (10 if ordered else 0) if window is None else window

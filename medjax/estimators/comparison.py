@@ -1,6 +1,5 @@
 """Train several models on one corpus, and judge them alike."""
 
-import dataclasses
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medjax.estimators.assessment import assess
-from medjax.estimators.linear import LinearModel
+from medjax.estimators.base import TopicModel
 from medjax.metrics.topics import match
 
 STABLE_COSINE = 0.7
@@ -28,26 +27,27 @@ class Entry(NamedTuple):
 
 
 def compare(
-    model: Any,
+    model: TopicModel,
     train: tuple[Any, Any],
     test: tuple[Any, Any],
     seeds: Sequence[int],
     classes: bool = True,
+    covariates: Any = None,
     **options: Any,
 ) -> Entry:
     """Fit a copy of `model` for each seed. Each of `train` and `test` is x, and y or None.
 
-    Coherence is counted on the training documents. Labels are numbers unless `classes`, and
-    `options` are those of `assess`.
+    Coherence is counted on the training documents. Labels are numbers unless `classes`,
+    `covariates` are the training documents', and `options` are those of `assess`.
     """
     scores, partners = [], []
     for number, seed in enumerate(seeds):
         start = time.perf_counter()
-        fitted = dataclasses.replace(model, random_state=seed).fit(*train)
+        fitted = model.copy_with(random_state=seed).fit(*train, covariates=covariates)
         found = {"seconds": time.perf_counter() - start}
         y, labelled = test[1] if classes else None, train if train[1] is not None else None
         found |= assess(fitted, test[0], y, train=labelled, reference=train[0], **options)
-        if isinstance(fitted, LinearModel) and test[1] is not None:
+        if fitted.head.has_labels and test[1] is not None:
             found |= fitted.compare(*test).scores()
         scores.append(found)
         # Roots keep a few frequent words from making every topic look alike.

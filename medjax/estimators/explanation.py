@@ -1,9 +1,14 @@
 """A prediction taken apart into its topics, and into its words."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from medjax.data.documents import Counted
+from medjax.estimators.fitted import Fitted
+from medjax.estimators.heads import Head
 
 _SHOWN = 5
 
@@ -82,3 +87,17 @@ class Explanation:
         if self.unseen_words:
             lines.append(f"ignored, as unknown: {' '.join(self.unseen_words)}")
         return "\n".join(lines)
+
+
+def explain_each(fitted: Fitted, head: Head, counted: Counted, label: Any) -> Iterator[Explanation]:
+    """Each document's score for `label` or, if that is None, for its best."""
+    names, class_weights = head.explained()
+    if label is not None and label not in names:
+        raise ValueError(f"{label!r} is not one of this model's classes_")
+    topic_words, each = fitted.top_words(8, distinctive=True), fitted.infer(counted)
+    for proportions, (columns, shares) in zip(each, fitted.word_shares(counted), strict=True):
+        row = np.argmax(class_weights @ proportions) if label is None else names.index(label)
+        values = shares @ class_weights[row]
+        order = np.argsort(-np.abs(values), kind="stable")
+        words = [(fitted.vocabulary.name(columns[i]), float(values[i])) for i in order]
+        yield Explanation(names[row], words, [], proportions, class_weights[row], topic_words)

@@ -1,6 +1,5 @@
 """An honest score from training data alone, beside two baselines."""
 
-import dataclasses
 import warnings
 from typing import Any
 
@@ -11,17 +10,16 @@ lazy from sklearn.linear_model import Ridge
 
 from medjax.data.dataset import WordCounts
 from medjax.data.documents import default_min_df
-from medjax.estimators.linear import LinearModel
-from medjax.estimators.preparation import TrainingSet
-from medjax.estimators.regressor import Regressor
+from medjax.estimators import refit
+from medjax.estimators.base import TopicModel
 from medjax.estimators.splitting import split
-from medjax.estimators.supervised import REFIT_NEEDS, SupervisedLDA
+from medjax.estimators.training_set import TrainingSet
 from medjax.metrics.proportions import svm_scores
 
 MIN_TEST_DOCS = 4
 
 
-def score(model: LinearModel, data: TrainingSet, labels: list[Any]) -> dict[str, Any] | None:
+def score(model: TopicModel, data: TrainingSet, labels: list[Any]) -> dict[str, Any] | None:
     """Fit a copy of `model` to part of `data` and score it on the rest; None if it is too small.
 
     Args:
@@ -32,29 +30,16 @@ def score(model: LinearModel, data: TrainingSet, labels: list[Any]) -> dict[str,
     train, test = split(data, data.settings.seed)
     if len(test) < MIN_TEST_DOCS:
         return None
-    words, part = data.vocabulary.words, data.subset(train)
-    x_train, x_test = (
-        data.counts[rows] if words is None else WordCounts(data.counts[rows], words)
-        for rows in (train, test)
-    )
+    part, tested = data.subset(train), data.subset(test)
     y_train, y_test = ([labels[row] for row in rows] for rows in (train, test))
-    min_df = model.min_df or default_min_df(data.vocabulary.tokenizer, part.n_tokens)
-    changes: dict[str, Any] = {"min_df": min_df}
-    if isinstance(model, SupervisedLDA):
-        changes |= {name: getattr(data.settings, name) for name in model.searched if data.tuning}
-        changes |= {
-            "tune": False,
-            "refit": model.refit if part.n_teachers >= REFIT_NEEDS else False,
-        }
-    side: dict[str, Any] = {"covariates": part.covariates} if part.covariates else {}
-    if data.vectors and words:  # The file need not be read again.
-        changes["word_vectors"] = (words, data.vectors.vectors)
+    given = {name: extra.as_given(part) for name, extra in part.extras.items()}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The full data has given its own.
-        copy = dataclasses.replace(model, **changes).fit(x_train, y_train, **side)
-        comparison = copy.labels_.compare(y_test, copy.task_scores(x_test))
+        copy = _copy_for(model, part, given)
+        copy.fit(_documents(part), y_train, covariates=given.get("covariates"))
+        comparison = copy.head_.codec.compare(y_test, copy.task_scores(_documents(tested)))
         taught = part.subset(np.flatnonzero(part.labelled))
-        baselines = _baselines(taught, data.counts[test], isinstance(model, Regressor))
+        baselines = _baselines(taught, tested.counts, model.head.has_numbers)
     measure, value = next(iter(comparison.scores().items()))
     return {
         "measure": measure,
@@ -64,6 +49,30 @@ def score(model: LinearModel, data: TrainingSet, labels: list[Any]) -> dict[str,
         "trained_on": len(train),
         **{name: data.codec.compare(y_test, x).scores()[measure] for name, x in baselines.items()},
     }
+
+
+def _copy_for(model: TopicModel, part: TrainingSet, given: dict[str, Any]) -> TopicModel:
+    """With the choices that were made for the whole, as far as they suit a part."""
+    params, n_tokens = model.get_params(), int(part.counts.sum())
+    changes = {name: value for name, value in given.items() if name in params and value is not None}
+    changes["min_df"] = model.min_df or default_min_df(part.vocabulary.tokenizer, n_tokens)
+    changes["random_state"] = part.settings.seed
+    if part.tuning:
+        changes |= {name: getattr(part.settings, name) for name in model.searched}
+    if params.get("tune"):
+        changes["tune"] = False
+    if params.get("refit") and part.n_labelled_docs < refit.FEWEST_DOCS:
+        changes["refit"] = False
+    return model.copy_with(**changes)
+
+
+def _documents(data: TrainingSet) -> WordCounts | sparse.csr_array:
+    words, in_order = data.vocabulary.words, data.extras.get("sequences")
+    return (
+        data.counts
+        if words is None
+        else WordCounts(data.counts, words, in_order and in_order.sequences)
+    )
 
 
 def _baselines(data: TrainingSet, test: sparse.csr_array, regression: bool) -> dict[str, Any]:

@@ -1,46 +1,47 @@
-"""What the models with `partial_fit` share."""
+"""The base of the models that can learn from one part of the documents at a time."""
 
 from typing import Any, Self
 
 import numpy as np
 
 from medjax.corpus import check_table_sizes
-from medjax.data.documents import row_hashes
-from medjax.estimators.learner import Learner
-from medjax.estimators.preparation import TrainingSet
+from medjax.data.documents import Documents
+from medjax.estimators import preparation
+from medjax.estimators.base import TopicModel
+from medjax.estimators.saving import Record
+from medjax.estimators.training_set import TrainingSet
+from medjax.storage.parts import Arrays
+from medjax.training import loop
 
 
-class Incremental(Learner):
-    def partial_fit(self, x: Any, y: Any = None) -> Self:
+class Incremental(TopicModel):
+    """The base of a model with `partial_fit`. A subclass gives `part_program`."""
+
+    def part_program(self, data: TrainingSet, past: Arrays | None) -> tuple[loop.Program, int]:
+        """The program for one more part, given the arrays learnt so far; and its iterations."""
+        raise NotImplementedError
+
+    def partial_fit(self, x: Documents, y: Any = None) -> Self:
         """Learn from more documents, whose new words join the vocabulary.
 
         The first call resolves the settings, and is the only one that `min_df` and `max_df` prune.
+        Memory must not grow with the documents, so `trained_on` knows none of them.
         """
-        if not self.__sklearn_is_fitted__():
-            self.history_ = []
-            return self._absorb(self.prepare(x), is_first=True)
-        x = x if hasattr(x, "__len__") or hasattr(x, "shape") else list(x)
-        vocabulary = self.vocabulary_.extended(x)
-        counts = vocabulary.count(x).counts
-        if not counts.nnz:
-            return self
-        check_table_sizes(counts.shape[0], counts.shape[1], self.settings_.n_topics)
-        targets = np.zeros((counts.shape[0], 0), np.int8)
-        data = TrainingSet(vocabulary, counts, row_hashes(counts), None, targets, self.settings_)
-        return self._absorb(data, is_first=False)
-
-    def _absorb(self, data: TrainingSet, is_first: bool) -> Self:
-        raise NotImplementedError
-
-    def _publish_part(self, data: TrainingSet, word_topic: np.ndarray, **arrays: Any) -> Self:
-        """Memory must not grow with the documents, so the model forgets which it has seen."""
-        return self._publish(data._replace(hashes=data.hashes[:0]), word_topic, **arrays)
+        if self.__sklearn_is_fitted__():
+            vocabulary = self.vocabulary_.extended(x := preparation.rereadable(x))
+            data = TrainingSet.of(vocabulary, vocabulary.count(x).counts)
+            if not data.n_tokens:
+                return self
+            check_table_sizes(data.n_docs, len(vocabulary.seen), self.settings_.n_topics)
+            data = preparation.with_inputs(self, data, x).replace(settings=self.settings_)
+            past, before = self.fitted_.arrays, self.history_
+        else:
+            data, past, before = self.prepare(x), None, []
+        program, n_iter = self.part_program(data, past)
+        trained, history = loop.train(program, data.settings.seed, n_iter)
+        return self.become(trained, Record(before + history[-1:]))
 
 
-def with_rows(table: np.ndarray, n_rows: int) -> np.ndarray:
-    return np.pad(table, [(0, n_rows - len(table)), (0, 0)])
-
-
-def shuffled(data: TrainingSet, size: int) -> np.ndarray:
-    """Files are often sorted by subject, and neighbours are updated together."""
-    return np.random.default_rng(data.settings.seed).permutation(size)
+def with_rows(table: np.ndarray, n_words: int) -> np.ndarray:
+    """A [words, topics] table, with zeros for the words that have joined the vocabulary."""
+    return np.pad(table, [(0, n_words - len(table)), (0, 0)])

@@ -12,11 +12,13 @@ lazy from scipy import optimize, special
 
 from medjax.engines.batching import infer_proportions
 from medjax.engines.inference import Topics
-from medjax.estimators.averaging import Pool
-from medjax.estimators.preparation import TrainingSet
+from medjax.estimators.fitted import smoothing
+from medjax.estimators.training_set import TrainingSet, damped
+from medjax.training.samples import Pool
 
 # The log odds from which one of several labels is predicted: a third suits F1 better than a half.
 THRESHOLD = -0.7
+FEWEST_DOCS = 200  # with labels
 _FOLDS = 5
 _MAX_DOCS = 30_000
 _MAX_PRODUCT = 2e9  # Documents x tasks x topics, past which single weights are not corrected.
@@ -29,17 +31,16 @@ def held_out_proportions(data: TrainingSet, pool: Pool) -> tuple[np.ndarray, np.
     """The targets of some labelled documents, and their proportions as if they were new."""
     settings, group = data.settings, data.group
     # Copies fall in different folds: where texts repeat, new documents will repeat them too.
-    docs = np.random.default_rng(settings.seed).permutation(data.labelled_docs)[
-        : _MAX_DOCS // group.size
-    ]
+    shuffled = np.random.default_rng(settings.seed).permutation(data.labelled_docs)
+    docs = shuffled[: _MAX_DOCS // group.size]
     proportions = np.empty((len(docs), settings.n_topics), np.float32)
     for fold in range(_FOLDS):
         places = slice(fold, None, _FOLDS)
         marked = np.isin(np.arange(len(data.targets)), docs[places])
         pool.change(np.subtract, marked)
         proportions[places] = infer_proportions(
-            Topics.from_counts(group.sum(pool.counts), settings.smoothing),
-            settings.damped(data.counts[docs[places]]),
+            Topics.from_counts(group.sum(pool.counts), smoothing(settings)),
+            damped(data.counts[docs[places]], settings),
             settings.alpha,
             settings.inference_steps,
         )

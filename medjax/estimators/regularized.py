@@ -1,166 +1,213 @@
-"""The estimator of LDA under any regulariser: its settings, and how it is fitted."""
+"""The family of LDA under any regulariser: its settings, and its program on any devices."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import jax
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 
 from medjax.arrays.processes import ProcessGroup
 from medjax.arrays.sharding import widened
 from medjax.corpus import Corpus, Schedule
-from medjax.estimators.averaging import Pool
-from medjax.estimators.learner import ALPHA, BETA, STEPS, Learner
-from medjax.estimators.preparation import TrainingSet
-from medjax.estimators.settings import Settings, setting
+from medjax.estimators import refit
+from medjax.estimators.base import TopicModel
+from medjax.estimators.common_settings import ALPHA, BETA, INFERENCE_STEPS
+from medjax.estimators.family import Family, Trained
+from medjax.estimators.fitted import FittedCounts, Learnt
+from medjax.estimators.saving import Record
+from medjax.estimators.settings import Rule, Settings, per_topic, setting
+from medjax.estimators.training_set import TrainingSet, damped
 from medjax.models import lda
-from medjax.regularizers.base import Regularizer
-from medjax.storage.checkpoint import Checkpoint
-from medjax.training import loop, memory
-from medjax.training.placement import Placement, choose_devices
-from medjax.training.run import Run, Sample
+from medjax.regularizers.base import HasLogFactor, Regularizer
+from medjax.training import memory
+from medjax.training.loop import History, Program
+from medjax.training.placement import Placement, choose_devices, first
+from medjax.training.samples import Pool, Sample
+from medjax.training.sharded import ShardedRun
 
 _SAMPLED_TOKENS = 2**27  # Samples are kept in memory, and a large corpus gains little from them.
 _FACTOR_ROUNDS = 32  # Tokens that move together overshoot a factor that depends on them all.
 _FACTOR_ROUND_TOKENS = 2**11
+_COOLING = 0.4  # of the iterations
 
 
-class RegularizedLDA(Learner):
-    """The base of every model that is LDA and a regulariser; a subclass supplies `regularizer`."""
+def _samples(data: TrainingSet) -> Any:
+    most = min(12, _SAMPLED_TOKENS // data.n_tokens)
+    return lambda s: max(min(most, 3 * s.n_iter // 5), 1)
 
-    preset: str = setting(
-        "auto suits the settings to the corpus; paper is the published algorithm alone.",
+
+SETTINGS = {
+    "preset": setting(
+        "Which defaults: auto suits them to the corpus; paper is the published algorithm alone.",
         "auto",
         str,
         choices=("auto", "paper"),
         recorded=False,
-    )
-    alpha: float | None = setting(ALPHA)
-    beta: float | None = setting(BETA)
-    epsilon: float | None = setting("The rejection sampler's threshold.", low=0, high=np.inf)
-    damp_counts: bool | None = setting("Count a word's n repeats as ceil(log2(1 + n)).", kind=bool)
-    rounds: int | None = setting("The parts in which a document is resampled.", kind=int)
-    samples: int | None = setting("The later iterations that are averaged.", kind=int)
-    inference_steps: int | None = setting(STEPS, kind=int)
-    n_devices: int | None = setting("The devices to train on.", kind=int, recorded=False)
-
-    def regularizer(self, data: TrainingSet) -> Regularizer:
-        """Build it from `data.targets`, `data.settings` and `data.vocabulary`."""
-        raise NotImplementedError
-
-    def defaults(self, data: TrainingSet) -> dict[str, Any]:
-        most = min(12, _SAMPLED_TOKENS // data.n_tokens)
-        return super().defaults(data) | {
-            "alpha": lambda s: 10 / s.n_topics,
-            "beta": 0.01,
-            "epsilon": lambda s: 2 / s.n_topics,
-            "damp_counts": False,
-            "rounds": 0,  # until the regulariser's kind is known
-            "samples": 1
-            if self.preset == "paper"
-            else lambda s: max(min(most, 3 * s.n_iter // 5), 1),
-            "inference_steps": 20,
-        }
-
-    def process_group(self) -> ProcessGroup:
-        return choose_devices(self.n_devices)[0]
-
-    def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
-        settings, (group, mesh) = data.settings, choose_devices(self.n_devices)
-        identity = self._identity(data) if checkpoint else {}
-        resuming = checkpoint and checkpoint.saved_run(**identity)
-        order, places = data.order(checkpoint.order() if checkpoint and resuming else None)
-        placement = Placement(settings.damped(data.counts), places, data.schedule, group, mesh)
-
-        def build(rows: np.ndarray, n_docs: int) -> Regularizer:
-            return self.regularizer(data.subset(rows).padded(n_docs))
-
-        run = Run(placement, build, _hyper(settings), self._config(settings))
-        word_topic, own, history = run.train(
-            settings.seed,
-            settings.n_iter,
-            settings.earlier_samples,
-            self.verbose and group.rank == 0,
-            checkpoint,
-            identity,
-            order,
-            settings.heat,
-        )
-        return self._adopt(data, placement.host_corpus(), word_topic, own, history, run.samples)
-
-    def core_arguments(
-        self, data: TrainingSet
-    ) -> tuple[tuple[Corpus, Regularizer, lda.Hyper], lda.Config]:
-        """What `models.lda.init` and `step` take after the key and the state, for one device."""
-        corpus = data.corpus()
-        regularizer = jax.device_put(self.regularizer(data.padded(corpus.n_docs)))
-        return (corpus, regularizer, _hyper(data.settings)), self._config(data.settings)
-
-    def adopt(
-        self,
-        data: TrainingSet,
-        corpus: Corpus,
-        state: tuple[Any, Any],
-        history: loop.History,
-        earlier: Sequence[Sample] = (),
-    ) -> Self:
-        """Become the model of a state that the core reached, averaged with `earlier` samples."""
-        word_topic = np.asarray(state[0].counts.word_topic)
-        return self._adopt(
-            data, corpus, word_topic, state[1], history, [*earlier, Sample.of(state)]
-        )
-
-    def memory_needed(self, data: TrainingSet) -> float:
-        kept, n_tasks = data.settings.samples * data.settings.is_pooled, data.targets.shape[1]
-        here = len(choose_devices(self.n_devices)[1].local_devices)
-        return memory.estimate(data.counts, data.settings.n_topics, n_tasks, kept, here)
-
-    def _adopt(
-        self,
-        data: TrainingSet,
-        corpus: Corpus,
-        word_topic: np.ndarray,
-        own: Any,
-        history: loop.History,
-        samples: list[Sample],
-    ) -> Self:
-        data = data._replace(settings=data.settings._replace(samples=len(samples)))
-        pool = Pool(samples, corpus) if data.settings.is_pooled else None
-        self._adopt_classifier(data, pool.coef if pool else samples[0].coef, pool)
-        word_topic = data.group.sum(pool.counts) if pool else word_topic[: data.counts.shape[1]]
-        self.history_ = history
-        return self._publish_with(data, word_topic, own)
-
-    def _publish_with(self, data: TrainingSet, word_topic: np.ndarray, own: Any) -> Self:
-        """A subclass may keep something of its regulariser's last state."""
-        return self._publish(data, word_topic)
-
-    def _adopt_classifier(self, data: TrainingSet, coef: np.ndarray, pool: Pool | None) -> None:
-        pass
-
-    def _config(self, settings: Settings) -> lda.Config:
-        return lda.Config(settings.n_topics)
-
-    def _completed(self, data: TrainingSet, saved: dict[str, Any]) -> TrainingSet:
-        """Building the regulariser here also lets it refuse the data before any training."""
-        if data.settings.samples > data.settings.n_iter:
-            raise ValueError(f"samples cannot be more than n_iter, {data.settings.n_iter}")
-        block_tokens = saved.get("block_tokens")
-        if hasattr(self.regularizer(data), "log_factor"):
-            rounds = data.settings.rounds or _FACTOR_ROUNDS
-            schedule = Schedule(block_tokens or rounds * widened(_FACTOR_ROUND_TOKENS), rounds, 1)
-        else:
-            schedule = Schedule(block_tokens, data.settings.rounds or Schedule().rounds)
-        epsilon = min(data.settings.epsilon, 1.0)  # λ never exceeds 1.
-        settings = data.settings._replace(rounds=schedule.rounds, epsilon=epsilon)
-        return data._replace(settings=settings, schedule=schedule)
-
-    def _kind(self) -> dict[str, Any]:
-        return super()._kind() | {"preset": self.preset}
-
-    def _identity(self, data: TrainingSet) -> dict[str, Any]:
-        return super()._identity(data) | {"block_tokens": data.schedule.block_size}
+    ),
+    "alpha": ALPHA.defaults_to(per_topic(10)),
+    "beta": BETA.defaults_to(0.01),
+    "epsilon": setting(
+        "ε, the weight from which the rejection sampler treats a topic on its own. It changes the "
+        "speed, and not the distribution.",
+        low=0,
+        high=np.inf,
+    ).defaults_to(per_topic(2)),
+    "damp_counts": setting(
+        "Count a word's n repeats in a document as ceil(log2(1 + n)).", kind=bool
+    ).defaults_to(False),
+    "rounds": setting(
+        "The parts in which a document is resampled; counts are refreshed after each.", kind=int
+    ).defaults_to(Rule("4, or 32 if a label's factor depends on the counts", lambda data: 0)),
+    "samples": setting(
+        "How many later iterations are averaged into the model.", kind=int
+    ).defaults_to(
+        Rule("12, or fewer for a short run or past 11 million tokens", _samples), paper=1
+    ),
+    "inference_steps": INFERENCE_STEPS.defaults_to(20),
+    "n_devices": setting(
+        "The devices to train on; by default 1, or all if there are several processes.",
+        kind=int,
+        recorded=False,
+    ),
+}
 
 
-def _hyper(settings: Settings) -> lda.Hyper:
-    return lda.Hyper(**{x: getattr(settings, x) for x in lda.Hyper._fields if x != "heat"})
+def sampled_iterations(s: Settings) -> range:
+    """Those that are averaged with the last. They leave out the first two fifths."""
+    gap = max(3 * s.n_iter // (5 * s.samples), 1)
+    return range(s.n_iter - gap * (s.samples - 1), s.n_iter, gap)
+
+
+def heat(s: Settings, iteration: int) -> float:
+    """What multiplies β. It falls to 1 over the first two fifths, before any sample."""
+    return getattr(s, "hot_start", 1.0) ** max(1 - iteration / (_COOLING * s.n_iter), 0)
+
+
+def _is_pooled(s: Settings) -> bool:
+    """Whether the model is more than the chain's last state."""
+    return s.samples > 1 or getattr(s, "refit", False)
+
+
+def _core_settings(s: Settings) -> tuple[lda.Hyper, lda.Config]:
+    starts = {name: getattr(s, name, 0.0) for name in ("label_start", "doc_start")}
+    sampler, doc_epsilon = getattr(s, "sampler_kind", None), getattr(s, "doc_epsilon", False)
+    hyper = lda.Hyper(s.alpha, s.beta, s.epsilon, **starts)
+    return hyper, lda.Config(s.n_topics, sampler, doc_epsilon)
+
+
+def complete(model: TopicModel, data: TrainingSet, saved: dict[str, Any]) -> TrainingSet:
+    """Choose the schedule. Building the regulariser for that also lets it refuse the data."""
+    s, block_tokens = data.settings, saved.get("block_tokens")
+    if s.samples > s.n_iter:
+        raise ValueError(f"samples cannot be more than n_iter, {s.n_iter}")
+    if isinstance(model.regularizer(data), HasLogFactor):
+        rounds = s.rounds or _FACTOR_ROUNDS
+        schedule = Schedule(block_tokens or rounds * widened(_FACTOR_ROUND_TOKENS), rounds, 1)
+    else:
+        schedule = Schedule(block_tokens, s.rounds or Schedule().rounds)
+    epsilon = min(s.epsilon, 1.0)  # λ never exceeds 1.
+    return data.with_settings(rounds=schedule.rounds, epsilon=epsilon).replace(schedule=schedule)
+
+
+def _program(model: TopicModel, data: TrainingSet) -> Program:
+    s, (order, places) = data.settings, data.order()
+    mesh = choose_devices(model.n_devices)[1]
+    placement = Placement(damped(data.counts, s), places, data.schedule, data.group, mesh)
+
+    def build(rows: np.ndarray, n_docs: int) -> Regularizer:
+        return model.regularizer(data.subset(rows).padded(n_docs))
+
+    run = ShardedRun(placement, build, *_core_settings(s), sampled_iterations(s))
+
+    def finish(state: lda.State) -> Trained:
+        last = first(state.chain.counts.word_topic), jax.tree.map(first, state.regularizer)
+        samples = [*run.samples, run.samples.take(state)]
+        return _trained(model, data, placement.host_corpus(), *last, samples)
+
+    return run.program(lambda iteration: heat(s, iteration), order, finish)
+
+
+def _trained(
+    model: TopicModel,
+    data: TrainingSet,
+    corpus: Corpus,
+    last_counts: np.ndarray,
+    last_state: Any,
+    samples: Sequence[Sample],
+) -> Trained:
+    data = data.with_settings(samples=len(samples))
+    pool, head = Pool(samples, corpus) if _is_pooled(data.settings) else None, None
+    if model.head.has_labels:
+        coef = pool.coef if pool else samples[0].coef
+        if len(coef) != data.targets.shape[1]:
+            raise TypeError("the regulariser's state needs a coef, with a row for each task")
+        held_out = refit.held_out_proportions(data, pool) if pool and data.settings.refit else None
+        head = model.make_head(data, coef, held_out)
+    counts = data.group.sum(pool.counts) if pool else last_counts[: data.counts.shape[1]]
+    return Trained(model.keep_state(Learnt.of(data, counts=counts), last_state), head)
+
+
+def _memory(model: TopicModel, data: TrainingSet) -> float:
+    s, n_here = data.settings, len(choose_devices(model.n_devices)[1].local_devices)
+    n_kept = s.samples * _is_pooled(s)
+    return memory.estimate(data.counts, s.n_topics, data.targets.shape[1], n_kept, n_here)
+
+
+def _identity(model: TopicModel, data: TrainingSet) -> dict[str, Any]:
+    return {"preset": model.preset, "block_tokens": data.schedule.block_size}
+
+
+def _processes(model: TopicModel) -> ProcessGroup:
+    return choose_devices(model.n_devices)[0]
+
+
+FAMILY = Family(_program, FittedCounts, SETTINGS, complete, _memory, _identity, _processes)
+_if_regularized = available_if(lambda model: model.family.program is _program)
+
+
+def regularizer(model: TopicModel, data: TrainingSet) -> Regularizer:
+    """Build the regulariser, from `data.targets`, `covariates`, `settings` and `vocabulary`.
+
+    It is called once for each device, with that device's rows.
+    """
+    raise NotImplementedError
+
+
+def keep_state(model: TopicModel, learnt: Learnt, state: Any) -> Learnt:
+    """Return `learnt`, with whatever else the model keeps of its regulariser's last `state`."""
+    return learnt
+
+
+@_if_regularized
+def core_arguments(
+    model: TopicModel, data: TrainingSet
+) -> tuple[tuple[Corpus, Regularizer, lda.Hyper], lda.Config]:
+    """What `models.lda.init` and `step` take after the key and the state, for one device."""
+    corpus, (hyper, config) = data.corpus(), _core_settings(data.settings)
+    return (corpus, jax.device_put(model.regularizer(data.padded(corpus.n_docs))), hyper), config
+
+
+@_if_regularized
+def adopt[Model: TopicModel](
+    model: Model,
+    data: TrainingSet,
+    corpus: Corpus,
+    state: tuple[Any, Any],
+    history: History,
+    earlier: Sequence[Sample] = (),
+) -> Model:
+    """Become the model of a `state` that the core reached, averaged with `earlier` samples."""
+    (chain, own), samples = state, [*earlier, Sample.of(state)]
+    trained = _trained(model, data, corpus, np.array(chain.counts.word_topic), own, samples)
+    return model.become(trained, Record.of(data, history))
+
+
+class RegularizedLDA(TopicModel):
+    """The base of a model without labels that is LDA under a regulariser.
+
+    A subclass gives a `name`, any settings, and `regularizer`. See `medjax.regularizers.base`.
+    """
+
+    family = FAMILY
+    regularizer, keep_state, core_arguments, adopt = regularizer, keep_state, core_arguments, adopt

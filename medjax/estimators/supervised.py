@@ -1,57 +1,210 @@
-"""The base of the models that are LDA under a regulariser of labels."""
+"""The bases of the models with labels, which by default are LDA under a regulariser of those."""
 
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils.metadata_routing import UNUSED
 
 from medjax.corpus import round_up
-from medjax.estimators import tuning
-from medjax.estimators.averaging import Pool
-from medjax.estimators.linear import LinearModel
-from medjax.estimators.preparation import TrainingSet
-from medjax.estimators.regularized import RegularizedLDA
-from medjax.estimators.settings import setting
-from medjax.storage.checkpoint import Checkpoint
+from medjax.data.documents import Counted, Documents
+from medjax.estimators import refit, regularized, tuning
+from medjax.estimators.base import TopicModel
+from medjax.estimators.common_settings import LABEL_START, topics_for, topics_up_to
+from medjax.estimators.heads import Classes, Numbers
+from medjax.estimators.settings import NewDefault, Rule, setting
+from medjax.estimators.training_set import TrainingSet
 
-REFIT_NEEDS = 200  # labelled documents
-SMALL_CORPUS = 1_000_000  # tokens
+_SMALL_CORPUS = 1_000_000  # tokens
+_MOST_TOPICS = 2000
+_LOG_ODDS_AT_MARGIN = 4
+
+type HeldOut = tuple[np.ndarray, np.ndarray]  # some documents' targets, and their proportions
 
 
-class SupervisedLDA(LinearModel, RegularizedLDA):
-    """The regulariser's state must have a `coef`. A label of None informs only the topics."""
+def _complete(model: TopicModel, data: TrainingSet, saved: dict[str, Any]) -> TrainingSet:
+    data = regularized.complete(model, data, saved)
+    if data.settings.refit and (usable := data.n_labelled_docs) < refit.FEWEST_DOCS:
+        raise ValueError(f"refit needs {refit.FEWEST_DOCS} labelled documents; there are {usable}")
+    return tuning.search(model, data) if model.tune and not saved else data
 
-    refit: bool | None = setting("Refit the weights on held-out proportions.", kind=bool)
-    tune: bool = setting(
+
+def topics_for_classes(data: TrainingSet) -> int:
+    """Labels that overlap, most of them rare, need more than classes do."""
+    n_classes = len(data.codec.classes)
+    least = 2 * n_classes if data.codec.form == "single" else round_up(4 * n_classes)
+    return max(topics_for(data, 200), min(least, _MOST_TOPICS))
+
+
+def _sweeps(data: TrainingSet) -> int:
+    return 40 if data.n_tokens < _SMALL_CORPUS or data.codec.form != "single" else 20
+
+
+def _label_start(data: TrainingSet) -> float:
+    """A class's topics start alike, and only the longer run has time to part them."""
+    if data.codec.form != "single":
+        return 0.7
+    return 0.5 if data.n_tokens < _SMALL_CORPUS else 0.3
+
+
+# The auto defaults were chosen on validation splits of training data.
+_SETTINGS = regularized.SETTINGS | {
+    "damp_counts": regularized.SETTINGS["damp_counts"].defaults_to(True, paper=False),
+    # Further steps let a few rare words decide.
+    "inference_steps": regularized.SETTINGS["inference_steps"].defaults_to(3, paper=20),
+    "characters": NewDefault(True, paper=False),
+    "refit": setting(
+        "Refit and calibrate the weights, on proportions inferred as if for new documents.",
+        kind=bool,
+    ).defaults_to(
+        Rule(
+            f"on from {refit.FEWEST_DOCS} labelled documents",
+            lambda data: data.n_labelled_docs >= refit.FEWEST_DOCS,
+        ),
+        paper=False,
+    ),
+    "tune": setting(
         "Search the loss's weights on a validation split.", False, bool, recorded=False
-    )
+    ),
+}
+CLASS_TOPICS = Rule(
+    "one for each 1,000 tokens, from 10 to 200, but at least two for each class, or about four for "
+    f"each of several labels, up to {_MOST_TOPICS:,}",
+    topics_for_classes,
+)
+_CLASSIFIER_SETTINGS = _SETTINGS | {
+    "n_topics": NewDefault(CLASS_TOPICS, paper=topics_up_to(100)),
+    "n_iter": NewDefault(
+        Rule("20, or 40 for several labels or under a million tokens", _sweeps), 50
+    ),
+    # With few classes a word's evidence is weak, and a rare word's is mostly noise.
+    "beta": regularized.SETTINGS["beta"].defaults_to(
+        Rule(
+            "0.2 over the number of classes, and at least 0.01",
+            lambda data: max(0.2 / max(len(data.codec.classes), 2), 0.01),
+        ),
+        paper=0.01,
+    ),
+    "label_start": LABEL_START.defaults_to(
+        Rule("0.3, or 0.5 under a million tokens, or 0.7 for several labels", _label_start), paper=0
+    ),
+}
+_REGRESSOR_SETTINGS = _SETTINGS | {
+    "n_topics": NewDefault(topics_up_to(200), paper=topics_up_to(100)),
+    "n_iter": NewDefault(40, paper=50),
+    "beta": regularized.SETTINGS["beta"].defaults_to(0.1, paper=0.01),
+}
 
+
+class Classifier(TopicModel):
+    """The base of every model that predicts classes, or several labels.
+
+    `y` is a sequence of labels, a sequence of label lists or a 0/1 matrix, and `predict` answers in
+    the same form. A document whose label is None informs only the topics.
+
+    A subclass gives a `name`, any settings, and a `regularizer` whose state has a `coef`; or else
+    it names another `family`.
+    """
+
+    head = Classes
+    head_: Classes
+    family = regularized.FAMILY._replace(settings=_CLASSIFIER_SETTINGS, complete=_complete)
     # The fields of the regulariser that `tune` searches, with the multiples that it tries.
     searched: ClassVar[dict[str, tuple[float, ...]]] = {}
+    multi_label: ClassVar[bool] = True
+    regularizer, keep_state = regularized.regularizer, regularized.keep_state
+    core_arguments, adopt = regularized.core_arguments, regularized.adopt
+    __metadata_request__predict = {"x": UNUSED}
+    __metadata_request__predict_proba = __metadata_request__decision_function = {"x": UNUSED}
 
-    def defaults(self, data: TrainingSet) -> dict[str, Any]:
-        """One rule for every corpus, chosen on validation splits of training data."""
-        plain = super().defaults(data) | {"n_iter": 50, "refit": False}
-        if self.preset == "paper":
-            return plain
-        return plain | {
-            "n_topics": max(min(round_up(data.n_tokens // 1000), 200), 10),
-            "n_iter": 40 if data.n_tokens < SMALL_CORPUS else 20,
-            "damp_counts": True,
-            "refit": data.n_teachers >= REFIT_NEEDS,
-            "inference_steps": 3,  # Further steps let a few rare words decide.
-        }
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, sorted."""
+        return self.head_.codec.classes
 
-    def prepare(self, x: Any, y: Any = None, checkpoint: Checkpoint | None = None) -> TrainingSet:
-        data = super().prepare(x, y, checkpoint)
-        if data.settings.refit and (usable := data.n_teachers) < REFIT_NEEDS:
-            raise ValueError(f"refit needs {REFIT_NEEDS} labelled documents; there are {usable}")
-        is_resuming = checkpoint and checkpoint.path.exists()
-        return tuning.search(self, data) if self.tune and not is_resuming else data
+    def decision_function(self, x: Documents | Counted) -> np.ndarray:
+        """`transform(x) @ coef_.T`. With two classes it is flat, and positive for the second."""
+        scores = self.task_scores(x)
+        return scores[:, 0] if self.head_.codec.is_binary else scores
 
-    def _counts_characters(self) -> bool:
-        return self.preset == "auto"
+    def predict(self, x: Documents | Counted, min_confidence: float = 0) -> Any:
+        """The best class of each document or, if multi-label, every label that scores above 0.
 
-    def _adopt_classifier(self, data: TrainingSet, coef: np.ndarray, pool: Pool | None) -> None:
-        if len(coef) != data.targets.shape[1]:
-            raise TypeError("the regulariser's state needs a coef, with a row for each task")
-        self._set_weights(data, coef)
+        With `min_confidence`, the result is a list with None for each document that is under it.
+        """
+        if not 0 <= min_confidence <= 1:
+            raise ValueError(f"min_confidence must be from 0 to 1; got {min_confidence!r}")
+        counted = self.count(x)
+        scores = self.task_scores(counted)
+        labels = self.head_.codec.decode(scores)
+        if not min_confidence:
+            return labels
+        answered = self.head_.trust(scores, counted) >= min_confidence
+        labels = labels if isinstance(labels, list) else labels.tolist()
+        return [label if sure else None for label, sure in zip(labels, answered, strict=True)]
+
+    def predict_proba(self, x: Documents | Counted) -> np.ndarray:
+        """A column for each of `classes_`. They are calibrated only if `settings_.refit`."""
+        scores = self.task_scores(x)
+        return self.head_.probabilities(scores)
+
+    def log_odds_scale(self, data: TrainingSet) -> float:
+        """What turns the regulariser's own scores into rough log odds, if there is no refit."""
+        return _LOG_ODDS_AT_MARGIN / getattr(data.settings, "margin", _LOG_ODDS_AT_MARGIN)
+
+    def make_head(self, data: TrainingSet, coef: np.ndarray, held_out: HeldOut | None) -> Classes:
+        """From the regulariser's weights, refitted if there are `held_out` proportions."""
+        if held_out is None:
+            return Classes(coef, data.codec, (self.log_odds_scale(data), 0.0))
+        targets, proportions = held_out
+        threshold = 0.0 if data.codec.form == "single" else refit.THRESHOLD
+        coef = refit.fit_logistic(proportions, targets > 0, coef, data.codec.is_exclusive)
+        return Classes(coef - threshold, data.codec, (1.0, threshold))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # The checks score on blobs that differ in their sums, which proportions cannot see.
+        tags.classifier_tags = ClassifierTags(multi_label=self.multi_label, poor_score=True)
+        tags.estimator_type = "classifier"
+        return tags
+
+
+class Regressor(TopicModel):
+    """The base of every model that predicts a number.
+
+    `y` is a number for each document, or None. Training sees it standardised, and `coef_` is in its
+    own units. A subclass is as for `Classifier`.
+    """
+
+    head = Numbers
+    family = regularized.FAMILY._replace(settings=_REGRESSOR_SETTINGS, complete=_complete)
+    searched: ClassVar[dict[str, tuple[float, ...]]] = {}
+    regularizer, keep_state = regularized.regularizer, regularized.keep_state
+    core_arguments, adopt = regularized.core_arguments, regularized.adopt
+    __metadata_request__predict = {"x": UNUSED}
+
+    @property
+    def intercept_(self) -> float:
+        """The mean of the training labels."""
+        return self.head_.codec.mean
+
+    def predict(self, x: Documents | Counted) -> np.ndarray:
+        """`transform(x) @ coef_[0] + intercept_`."""
+        scores = self.task_scores(x)
+        return self.head_.codec.decode(scores)
+
+    def make_head(self, data: TrainingSet, coef: np.ndarray, held_out: HeldOut | None) -> Numbers:
+        """From the regulariser's weights, refitted if there are `held_out` proportions."""
+        if held_out is not None:
+            coef = refit.fit_ridge(held_out[1], held_out[0], coef)
+        return Numbers(coef * np.float64(data.codec.spread), data.codec)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags(poor_score=True)
+        return tags
+
+
+def known_values(data: TrainingSet) -> tuple[Any, Any]:
+    """As regularisers take them: 1 where a value is known, and the values with 0 elsewhere."""
+    return data.known.astype(np.int8), np.nan_to_num(data.targets)

@@ -1,9 +1,8 @@
 """Search a regulariser's weights: every candidate trains at once, under `vmap`."""
 
-import copy
 import itertools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -11,18 +10,20 @@ import jax
 import numpy as np
 
 from medjax.data.documents import Counted
-from medjax.estimators.preparation import TrainingSet
+from medjax.estimators.base import TopicModel
+from medjax.estimators.regularized import sampled_iterations
 from medjax.estimators.splitting import split
+from medjax.estimators.training_set import TrainingSet
 from medjax.metrics.classification import resampled_scores
 from medjax.models import lda
 from medjax.training import loop, memory
-from medjax.training.run import Sample
+from medjax.training.samples import Sample, Samples
 
 _MIN_VALIDATION_DOCS = 10
 _log = logging.getLogger("medjax")
 
 
-def search(model: Any, data: TrainingSet) -> TrainingSet:
+def search(model: TopicModel, data: TrainingSet) -> TrainingSet:
     """`data` with the best of `model.searched` in its settings, and the table in its `tuning`.
 
     It never sees the rows that the held-out score tests on. The defaults stay unless a candidate
@@ -40,7 +41,7 @@ def search(model: Any, data: TrainingSet) -> TrainingSet:
     train, validation = map(outer.subset, split(outer, data.settings.seed + 1))
     if len(validation.targets) < _MIN_VALIDATION_DOCS:
         raise ValueError("there are too few labelled documents to tune on; drop tune")
-    memory.check(len(candidates) * model.memory_needed(train))
+    memory.check(len(candidates) * model.family.memory(model, train))
 
     _log.info("tuning: %d candidates on %s documents", len(candidates), f"{len(train.targets):,}")
     counted = Counted(validation.counts, {})
@@ -54,27 +55,23 @@ def search(model: Any, data: TrainingSet) -> TrainingSet:
     ours, default = (resampled_scores(comparisons[i].tallies()) for i in (best, 0))
     best = best if scores[best] - scores[0] > np.std(ours - default) else 0
     table = [row | {measure: scores[i], "chosen": i == best} for i, row in enumerate(candidates)]
-    return data._replace(settings=data.settings._replace(**candidates[best]), tuning=table)
+    return data.with_settings(**candidates[best]).replace(tuning=table)
 
 
-def _fit_together(model: Any, data: TrainingSet, candidates: list[dict[str, float]]) -> Any:
-    settings, (inputs, config) = data.settings, model.core_arguments(data)
+def _fit_together(
+    model: TopicModel, data: TrainingSet, candidates: list[dict[str, float]]
+) -> Iterator[TopicModel]:
+    s, (inputs, config) = data.settings, model.core_arguments(data)
     grid = {name: np.array([row[name] for row in candidates], np.float32) for name in candidates[0]}
-    earlier: list[list[Sample]] = [[] for _ in candidates]
-
-    def keep(states: lda.State, history: loop.History) -> None:
-        if len(history) in settings.earlier_samples:
-            for samples, *sample in zip(earlier, *Sample.of(states), strict=True):
-                samples.append(Sample(*sample))
-
-    arguments = (*inputs, grid)
-    states, _ = loop.train(
-        _init, _step, arguments, config, settings.seed, settings.n_iter, model.verbose, None, keep
-    )
-    for number, candidate in enumerate(candidates):
-        state = jax.tree.map(lambda array, number=number: np.asarray(array)[number], states)
-        part = data._replace(settings=settings._replace(**candidate))
-        yield copy.copy(model).adopt(part, inputs[0], state, [], earlier[number])
+    samples = Samples(sampled_iterations(s))
+    program = loop.Program(_init, _step, (*inputs, grid), config, after_step=samples.collect)
+    states, _ = loop.train(program, s.seed, s.n_iter, model.verbose)
+    for lane, candidate in enumerate(candidates):
+        state = jax.tree.map(lambda array, lane=lane: np.asarray(array)[lane], states)
+        earlier = [Sample(topics[lane], coef[lane]) for topics, coef in samples]
+        yield model.copy_with().adopt(
+            data.with_settings(**candidate), inputs[0], state, [], earlier
+        )
 
 
 def _with(function: Callable, *arguments: Any) -> Callable:

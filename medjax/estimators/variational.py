@@ -1,143 +1,218 @@
-"""The base of the variational auto-encoders: their fit, their codes and their two perplexities."""
+"""The family of the variational auto-encoders: their fit, codes and two perplexities."""
 
-from functools import partial
-from typing import Any, Self
+from collections.abc import Hashable
+from functools import cached_property, partial
+from typing import Any, Self, cast
 
 import jax
 import numpy as np
 from scipy import sparse
 
-from medjax.data.documents import Counted, Vocabulary
-from medjax.estimators.neural import Neural, as_proportions, leaning
-from medjax.estimators.preparation import TrainingSet
-from medjax.estimators.settings import Settings, setting
+from medjax.data.documents import Counted, Documents
+from medjax.estimators import neural
+from medjax.estimators.base import TopicModel
+from medjax.estimators.family import Family, Trained
+from medjax.estimators.fitted import Fitted, Learnt, WordShares, as_proportions, each_document
+from medjax.estimators.heads import Classes
+from medjax.estimators.inputs import Covariates, WordVectors, word_vectors
+from medjax.estimators.settings import Settings, of_settings, setting
+from medjax.estimators.training_set import TrainingSet
 from medjax.metrics.topics import halves
 from medjax.storage import parts
-from medjax.storage.checkpoint import Checkpoint
-lazy from medjax.engines import autoencoder
-lazy from medjax.models.autoencoders import DESIGNS
+from medjax.training.loop import Program
+lazy from medjax.engines import autoencoder, descent
+lazy from medjax.models import loss_terms
+
+_NETWORK = "network"  # Opens the names of its arrays.
+
+SETTINGS = neural.SETTINGS | {
+    "hidden_size": setting(
+        "The units of each hidden layer of the encoder.", kind=int, high=10_000
+    ).defaults_to(100),
+    "dropout": setting(
+        "The share of the encoder's hidden units that training drops.", low=0, high=0.95
+    ).defaults_to(0),
+    "kl_weight": setting(
+        "The weight of the divergence from the prior; 1 gives the ELBO.", low=0
+    ).defaults_to(1),
+    "warm_up": setting(
+        "The epochs over which `kl_weight` is reached, from 0.", kind=int, low=0
+    ).defaults_to(of_settings("5, or a quarter of a shorter run", lambda s: min(s.n_iter // 4, 5))),
+}
 
 
-class Autoencoder(Neural):
-    """A subclass's `name` picks its design, and its settings fill `Hyper` by their names."""
+class FittedAutoencoder(Fitted):
+    """Also `network.*`, and `feature_shape`, the last fields of the engine's config."""
 
-    hidden_size: int | None = setting("The units of an encoder's layer.", kind=int, high=10_000)
-    dropout: float | None = setting("The share of them that training drops.", low=0, high=0.95)
-    kl_weight: float | None = setting("The weight of the prior; 1 gives the ELBO.", low=0)
-    warm_up: int | None = setting("The epochs over which that weight rises.", kind=int, low=0)
+    design: autoencoder.Design
 
-    def defaults(self, data: TrainingSet) -> dict[str, Any]:
-        return super().defaults(data) | {
-            "hidden_size": 100,
-            "dropout": 0,
-            "kl_weight": 1,
-            "warm_up": lambda s: min(s.n_iter // 4, 5),
-        }
+    @classmethod
+    def of(cls, model: TopicModel, learnt: Learnt) -> Self:
+        fitted = cls(learnt)
+        fitted.design = model.design(learnt.settings)
+        fitted.reads_covariates = Covariates in model.inputs
+        return fitted
 
-    def design(self, settings: Settings) -> Any:
-        return DESIGNS[self.name]
+    @cached_property
+    def config(self) -> autoencoder.Autoencoder:
+        return _config(self.design, self.settings, self.arrays["feature_shape"])
 
-    def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
-        s, totals = data.settings, data.counts.sum(axis=0)[data.vocabulary.seen]
-        shape, features = self._side_information(data)
-        frequencies = (totals / totals.sum()).astype(np.float32)
-        constants = autoencoder.Constants(
-            self._hyper(data), frequencies, self._network_vectors(data)
-        )
-        warm_up = max(s.warm_up + 1, getattr(s, "annealing", 0))
-        config = self._config(s, shape)
-        network = self._descend(data, checkpoint, config, constants, warm_up, features)
-        table = np.asarray(_call(config, "decoder", *network, getattr(s, "sparsity", 0.0)).table)
-        phi = (
-            table[:, : s.n_topics]
-            if config.design.mixture
-            else leaning(table[:, : s.n_topics], data)
-        )
-        phi = phi * (np.arange(s.n_topics) < network[1].n_active)
-        self._publish_topics(data, phi, shape=np.array(shape, int), **parts.pack_state(network))
-        return self
+    @cached_property
+    def network(self) -> descent.Network:
+        outline = self.config.outline(int(self.vocabulary.seen.sum()), _numbers(self.settings))
+        return parts.unpack_state(self.arrays, descent.Network(*outline), _NETWORK)
 
-    def codes(self, x: Any) -> np.ndarray:
-        """What the decoder reads, from the mean of each document's Gaussian."""
-        return self._encoded(self.count(x).counts)[0]
+    @cached_property
+    def decoder(self) -> autoencoder.Decoder:
+        return _call(self.config, "decoder", *self.network, _numbers(self.settings))
 
-    def perplexity_bound(self, x: Any) -> float:
-        """exp(-Σ ELBO / tokens), on whole documents. It is not comparable with `perplexity`."""
-        counts, (config, *network) = self.count(x).counts, self._restored()
-        prior = config.prior(getattr(self.settings_, "alpha", 1))
-        function = partial(_call, config, "bound", *network, prior)
-        bounds = self._map(function, counts, 1, self._features(counts))[np.diff(counts.indptr) > 0]
-        return float(np.exp(-bounds.sum(dtype=float) / counts.sum())) if counts.nnz else np.nan
-
-    @property
-    def deviations_(self) -> np.ndarray:
-        """W, [topics, words], of a product decoder: what a topic adds to each word's log weight."""
-        if self._restored()[0].design.mixture:
-            raise AttributeError("a mixture has no deviations_")
-        rows = np.zeros((self.settings_.n_topics, self.n_features_in_), np.float32)
-        rows[:, self.vocabulary_.seen] = np.asarray(self._restored()[3].table).T[: len(rows)]
+    def word_weights(self) -> np.ndarray:
+        if self.design.mixture:
+            return self.topic_word()
+        rows = np.zeros((self.settings.n_topics, len(self.vocabulary.seen)), np.float32)
+        rows[:, self.vocabulary.seen] = np.asarray(self.decoder.table).T[: len(rows)]
         return rows
 
-    def _side_information(self, data: TrainingSet) -> tuple[tuple, np.ndarray | None]:
-        """The last fields of the config, and each document's features."""
-        return (), None
-
-    def _network_vectors(self, data: TrainingSet) -> np.ndarray | None:
-        return None
-
-    def _hyper(self, data: TrainingSet) -> Any:
-        given = vars(data.settings).keys() & set(autoencoder.Hyper._fields)
-        return autoencoder.Hyper(**{name: float(getattr(data.settings, name)) for name in given})
-
-    def _config(self, settings: Settings, shape: Any) -> Any:
-        sizes = (settings.n_topics, settings.hidden_size, *map(int, shape))
-        return autoencoder.Autoencoder(self.design(settings), *sizes)
-
-    def _width(self, data: TrainingSet) -> int:
-        return data.settings.hidden_size + 2 * data.settings.n_topics
-
-    def _set_topics(self, settings: Settings, vocabulary: Vocabulary, word_topic: Any) -> None:
-        super()._set_topics(settings, vocabulary, word_topic)
-        self._network: tuple[Any, ...] = ()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_network": ()}  # JAX's activations cannot be pickled.
-
-    def _restored(self) -> tuple[Any, ...]:
-        """The config, weights, buffers and decoder."""
-        if not self._network:
-            s, n_words = self.settings_, int(self.vocabulary_.seen.sum())
-            config = self._config(s, self.arrays_["shape"])
-            network = parts.unpack_state(self.arrays_, config.outline(n_words))
-            decoder = _call(config, "decoder", *network, getattr(s, "sparsity", 0.0))
-            self._network = (config, *network, decoder)
-        return self._network
-
-    def _features(self, counts: sparse.csr_array) -> np.ndarray:
-        """With every label and covariate unknown."""
-        config = self._restored()[0]
-        return np.zeros((counts.shape[0], config.n_tasks + config.n_covariates), np.float32)
-
-    def _encoded(self, counts: sparse.csr_array, features: Any = None) -> list[np.ndarray]:
+    def encode(self, counted: Counted) -> tuple[np.ndarray, np.ndarray]:
         """The codes, and the weights that stand for them."""
-        config, weights, buffers, _ = self._restored()
-        function = partial(_call, config, "encode", weights, buffers)
-        features = self._features(counts) if features is None else features
-        return np.hsplit(self._map(function, counts, 2 * config.n_topics, features), 2)
+        function = partial(_call, self.config, "encode", *self.network)
+        both = self._map(
+            function, counted.counts, 2 * self.config.n_topics, self._features(counted)
+        )
+        codes, weights = np.hsplit(both, 2)
+        return codes, weights
 
-    def _proportions(self, counts: sparse.csr_array, steps_short: int = 0) -> np.ndarray:
-        return as_proportions(self._encoded(counts)[1], counts)
+    def infer(self, counted: Counted) -> np.ndarray:
+        return as_proportions(self.encode(counted)[1], counted.counts)
 
-    def _perplexity(self, counted: Counted) -> float:
-        (seen, held), (config, *_, decoder) = halves(counted.counts), self._restored()
-        features = np.hstack([self._encoded(seen)[0], self._features(seen)])
-        logs = self._map(partial(_call, config, "complete", decoder), held, 1, features)
-        return float(np.exp(-logs.sum(dtype=float) / held.sum())) if held.nnz else np.nan
+    def perplexity(self, counted: Counted) -> float:
+        shown, held = halves(counted.counts)
+        half = Counted(shown, {})
+        features = np.hstack([self.encode(half)[0], self._features(half)])
+        logs = self._map(partial(_call, self.config, "complete", self.decoder), held, 1, features)
+        return _perplexity(logs, held)
 
-    def _perplexities(self, counted: Counted) -> dict[str, float]:
-        return super()._perplexities(counted) | {"perplexity_bound": self.perplexity_bound(counted)}
+    def perplexity_bound(self, counted: Counted) -> float:
+        counts, prior = counted.counts, self.config.prior(getattr(self.settings, "alpha", 1))
+        function = partial(_call, self.config, "bound", *self.network, self.decoder, prior)
+        bounds = self._map(function, counts, 1, self._features(counted))
+        return _perplexity(bounds[np.diff(counts.indptr) > 0], counts)
+
+    def perplexities(self, counted: Counted) -> dict[str, float]:
+        return super().perplexities(counted) | {"perplexity_bound": self.perplexity_bound(counted)}
+
+    def word_shares(self, counted: Counted) -> WordShares:
+        """An encoder has no part for each word, so a topic goes to the words that it favours."""
+        phi, documents = self.topic_word().T, each_document(counted.counts)
+        for proportions, (columns, repeats) in zip(self.infer(counted), documents, strict=True):
+            words = phi[columns] * repeats[:, None]
+            yield columns, words * (proportions / (words.sum(axis=0) + 1e-300))
+
+    def _features(self, counted: Counted) -> np.ndarray:
+        """With every label unknown, and any covariate that was not given."""
+        n_tasks, n_covariates = self.config.n_tasks, self.config.n_covariates
+        features = np.zeros((counted.counts.shape[0], n_tasks + n_covariates), np.float32)
+        if counted.covariates is not None:
+            features[:, n_tasks:] = counted.covariates
+        return features
+
+    def _map(
+        self, function: Any, counts: sparse.csr_array, width: int, features: np.ndarray
+    ) -> np.ndarray:
+        return neural.map_minibatches(function, counts, self.vocabulary, width, features)
+
+
+def _program(model: TopicModel, data: TrainingSet) -> Program:
+    s, design, covariates = data.settings, model.design(data.settings), data.covariates
+    exclusive = model.head.has_classes and data.codec.is_exclusive
+    shape = (data.targets.shape[1], exclusive, covariates.shape[1], getattr(s, "interactions", 0))
+    config, numbers = _config(design, s, shape), _numbers(s) | {"n_docs": float(data.n_docs)}
+    hyper = autoencoder.Hyper(**{x: numbers[x] for x in autoencoder.Hyper._fields if x in numbers})
+    totals = data.counts.sum(axis=0)[data.vocabulary.seen]
+    # A penalty needs vectors, but an encoder only starts from those that were given.
+    has_vectors = WordVectors.name in data.extras or (
+        WordVectors in model.inputs and design.penalty
+    )
+    constants = autoencoder.Constants(
+        hyper,
+        (totals / totals.sum()).astype(np.float32),
+        word_vectors(data) if has_vectors else None,
+        numbers,
+    )
+
+    def finish(network: descent.Network) -> Trained:
+        table = np.asarray(_call(config, "decoder", *network, _numbers(s)).table)[:, : s.n_topics]
+        phi = table if design.mixture else neural.leaning(table, data)
+        phi = phi * (np.arange(s.n_topics) < network.buffers.n_active)
+        arrays = parts.pack_state(network, _NETWORK) | {"feature_shape": np.array(shape, int)}
+        learnt = neural.learnt_topics(model, data, phi, **arrays)
+        if not model.head.has_classes:
+            return Trained(learnt)
+        return Trained(
+            learnt, Classes(np.asarray(loss_terms.classifier(network.weights)), data.codec)
+        )
+
+    warm_up = max(s.warm_up + 1, getattr(s, "annealing", 0))
+    features = np.hstack([data.targets.astype(np.float32), covariates])
+    return neural.program(model, data, config, constants, finish, warm_up, features)
+
+
+def _memory(model: TopicModel, data: TrainingSet) -> float:
+    s = data.settings
+    effects = data.covariates.shape[1] * (1 + getattr(s, "interactions", 0) * s.n_topics)
+    return neural.estimate_memory(data, s.hidden_size + 2 * (s.n_topics + effects))
+
+
+def _config(design: autoencoder.Design, s: Settings, shape: Any) -> autoencoder.Autoencoder:
+    return autoencoder.Autoencoder(design, s.n_topics, s.hidden_size, *map(int, shape))
+
+
+def _numbers(s: Settings) -> dict[str, float]:
+    return {name: float(x) for name, x in vars(s).items() if isinstance(x, int | float)}
+
+
+def _perplexity(log_likelihoods: np.ndarray, counts: sparse.csr_array) -> float:
+    return float(np.exp(-log_likelihoods.sum(dtype=float) / counts.sum())) if counts.nnz else np.nan
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _call(config: Any, method: str, *arguments: Any) -> Any:
+def _call(config: Hashable, method: str, *arguments: Any) -> Any:
     return getattr(config, method)(*arguments)
+
+
+FAMILY = Family(_program, FittedAutoencoder, SETTINGS, memory=_memory, identity=neural.identity)
+
+
+def _fitted(model: TopicModel) -> FittedAutoencoder:
+    return cast(FittedAutoencoder, model.fitted_)
+
+
+def codes(model: TopicModel, x: Documents | Counted) -> np.ndarray:
+    """Documents x topics: what the decoder reads, at the mean of each document's Gaussian."""
+    return _fitted(model).encode(model.count(x))[0]
+
+
+def perplexity_bound(model: TopicModel, x: Documents | Counted) -> float:
+    """exp(-Σ ELBO / tokens), on whole documents. It is not comparable with `perplexity`."""
+    return _fitted(model).perplexity_bound(model.count(x))
+
+
+def deviations(model: TopicModel) -> np.ndarray:
+    """W, topics x words: what a topic adds to each word's log weight. A mixture has none."""
+    if _fitted(model).design.mixture:
+        raise AttributeError
+    return _fitted(model).word_weights()
+
+
+class Autoencoder(TopicModel):
+    """The base of a variational auto-encoder. A subclass gives a `name` and a `design`.
+
+    Its settings fill `engines.autoencoder.Hyper`, and the numbers of the design's terms, by name.
+    """
+
+    family = FAMILY
+    codes, perplexity_bound, deviations_ = codes, perplexity_bound, property(deviations)
+
+    def design(self, settings: Settings) -> autoencoder.Design:
+        """The parts of the network, as in `medjax.models.autoencoders`."""
+        raise NotImplementedError

@@ -4,37 +4,18 @@
 topics, and NaN if there are no pairs.
 """
 
-import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from medjax.corpus import Sequences
+
 MAX_WORDS = 63  # of a topic; each takes a bit
 C_V_WINDOW = 110
 _SMOOTHING = 1e-12
 _FEW_WORDS = 12  # Every set of so many can be listed.
-
-
-class Sequences(NamedTuple):
-    """Documents' tokens in order, end to end, as word columns. An unknown word is -1."""
-
-    tokens: np.ndarray
-    ends: np.ndarray  # from 0, then where each document stops
-
-    @classmethod
-    def of(cls, documents: Iterable[Sequence[str]], columns: dict[str, int]) -> Sequences:
-        """Most of the time goes here, and it is least if `columns` holds only the top words."""
-        lengths = [0]
-
-        def counted(document: Sequence[str]) -> Sequence[str]:
-            lengths.append(len(document))
-            return document
-
-        tokens = itertools.chain.from_iterable(map(counted, documents))
-        found = np.fromiter(map(columns.get, tokens, itertools.repeat(-1)), np.int32)
-        return cls(found, np.cumsum(lengths))
 
 
 class Together(NamedTuple):
@@ -108,7 +89,7 @@ def wesim(words: Sequence[Sequence[str]], vectors: Mapping[str, Any]) -> float:
 def _edges(words: np.ndarray, reference: Any, window: int) -> tuple[list[np.ndarray], int]:
     """For each word, the window numbers at which it comes into view and leaves, in turn."""
     if isinstance(reference, Sequences):
-        tokens, ends = reference
+        tokens, ends = reference.tokens, reference.ends
         ranks = np.full(max(tokens.max(initial=0), words.max()) + 2, -1, np.int32)
         ranks[words] = np.arange(len(words))
         at = np.flatnonzero(ranks[tokens] >= 0)

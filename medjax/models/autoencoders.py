@@ -3,6 +3,7 @@
 import jax
 
 from medjax.engines.autoencoder import Design
+from medjax.models import loss_terms
 from medjax.networks import gaussians, latents, topics
 
 # Miao et al. 2016
@@ -19,7 +20,9 @@ GSM = Design(
     penalty=topics.sameness,
 )
 GSB = GSM._replace(latent=latents.Sticks)
-RSB = GSM._replace(latent=latents.RecurrentSticks, topics=topics.Recurrent, grows=True)
+RSB = GSM._replace(
+    latent=latents.RecurrentSticks, topics=topics.Recurrent, terms=(loss_terms.GROWTH,)
+)
 
 # Lin et al. 2019
 NSMTM = Design(
@@ -41,18 +44,5 @@ NVLDA = Design(
 )
 PRODLDA = NVLDA._replace(mixture=None, normalised_product=True)
 
-# Card et al. 2018. Its labels, covariates, annealing and sparsity are data or numbers.
-SCHOLAR = PRODLDA._replace(sparse_prior=True)
-
-DESIGNS = {
-    "nvdm": NVDM,
-    "ntm_r": NTM_R,
-    "gsm": GSM,
-    "gsb": GSB,
-    "rsb": RSB,
-    "nsmtm": NSMTM,
-    "nvlda": NVLDA,
-    "prodlda": PRODLDA,
-    "scholar": SCHOLAR,
-    "unlabelled_scholar": SCHOLAR,
-}
+# Card et al. 2018. Its covariates are features of a minibatch.
+SCHOLAR = PRODLDA._replace(terms=(loss_terms.LABELS, loss_terms.SPARSE_PRIOR))

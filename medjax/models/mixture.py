@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 from scipy import sparse
 lazy from scipy import special
 
-from medjax.corpus import PADDING
+from medjax.corpus import PADDING, Sequences
 from medjax.engines import items as engine
 from medjax.engines.items import Chain, Items, Tallies, Terms, Tokens
 
@@ -46,21 +46,25 @@ def step(
     return chain, Info((chain.counts.items > 0).sum(), moved)
 
 
-def biterms(counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Each document's pairs of tokens, [pairs, 2], and the document of each.
-
-    Counts have no order, so a long document's window runs over a fixed shuffle of its tokens. A
-    document of one token gives that token, with PADDING.
-    """
+def shuffled(counts: sparse.csr_array) -> Sequences:
+    """An order for documents that have lost theirs, which is the same whenever they are."""
     tokens = Tokens.of(counts)
-    lengths = np.diff(tokens.indptr)
-    docs = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    docs = np.repeat(np.arange(counts.shape[0]), np.diff(tokens.indptr))
     mixed = tokens.words.astype(np.uint32) * np.uint32(0x9E3779B9)
     mixed = (mixed + tokens.earlier.astype(np.uint32)) * np.uint32(0x85EBCA6B)
-    words = tokens.words[np.argsort(docs.astype(np.int64) << 32 | mixed, kind="stable")]
+    return Sequences(tokens.words[np.argsort(docs << 32 | mixed, kind="stable")], tokens.indptr)
+
+
+def biterms(sequences: Sequences, window: int = WINDOW) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs of tokens that fit in a window, [pairs, 2], and the document of each.
+
+    A document of one token gives that token, with PADDING.
+    """
+    words, lengths = sequences.tokens, np.diff(sequences.ends)
+    docs = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
     alone = np.flatnonzero(lengths[docs] == 1)
     firsts, seconds = [alone], [np.full(len(alone), PADDING, np.int32)]
-    for gap in range(1, WINDOW):
+    for gap in range(1, min(window, lengths.max(initial=0))):
         firsts.append(np.flatnonzero(docs[gap:] == docs[: max(len(docs) - gap, 0)]))
         seconds.append(words[firsts[-1] + gap])
     first = np.concatenate(firsts)
@@ -85,11 +89,13 @@ def document_posterior(
         return special.softmax(logs + np.log(sizes), axis=1)
 
 
-def biterm_posterior(phi: np.ndarray, sizes: np.ndarray, counts: sparse.csr_array) -> np.ndarray:
+def biterm_posterior(
+    phi: np.ndarray, sizes: np.ndarray, sequences: Sequences, window: int
+) -> np.ndarray:
     """BTM's p(k | d) up to a factor: the sum of p(k | b), from [words, topics] φ and m_k + α."""
-    words, docs = biterms(counts)
+    words, docs = biterms(sequences, window)
     firsts, seconds, is_alone = phi[words[:, 0]], phi[words[:, 1]], words[:, 1:] == PADDING
     seconds = np.where(is_alone, 1, seconds)
     weights = firsts * seconds * sizes
     entries = (1 / weights.sum(axis=1), (docs, np.arange(len(docs))))
-    return sparse.csr_array(entries, shape=(counts.shape[0], len(docs))) @ weights
+    return sparse.csr_array(entries, shape=(len(sequences.ends) - 1, len(docs))) @ weights

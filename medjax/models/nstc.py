@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from medjax.arrays.indexing import take
-from medjax.engines.descent import Moment
+from medjax.engines.descent import LossContext
 from medjax.engines.minibatches import Minibatch
 from medjax.models import stc
 
@@ -38,7 +38,7 @@ class NSTC(NamedTuple):
         vectors: Any,
         constants: Constants,
         batch: Minibatch,
-        _: Moment,
+        _: LossContext,
     ) -> tuple[jax.Array, jax.Array]:
         rows, hyper = take(dictionary(weights, vectors), batch.pairs.words), constants.hyper
         words, codes = self.codes(lax.stop_gradient(rows), batch, hyper)

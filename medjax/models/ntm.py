@@ -14,7 +14,8 @@ from jax import lax
 from jax.typing import ArrayLike
 
 from medjax.arrays.indexing import add_to_cells, take, take_cells
-from medjax.engines.descent import Moment
+from medjax.arrays.naming import saved_as
+from medjax.engines.descent import LossContext
 from medjax.engines.minibatches import Minibatch
 
 MARGIN = 0.5
@@ -28,11 +29,13 @@ class Constants(NamedTuple):
     step_size: ArrayLike  # of a document's row
 
 
+@saved_as("topics", "inverse")
 class Weights(NamedTuple):
     topics: eqx.nn.Linear
     inverse: eqx.nn.Linear  # for pretraining
 
 
+@saved_as("proportions", "words")
 class NegativeSamples(NamedTuple):
     """The other documents, on average, so that one can be fitted alone."""
 
@@ -40,8 +43,9 @@ class NegativeSamples(NamedTuple):
     words: jax.Array  # lt, over the tokens that are inside the margin
 
 
+@saved_as("negatives", "vectors")
 class Buffers(NamedTuple):
-    rivals: NegativeSamples
+    negatives: NegativeSamples
     vectors: jax.Array  # The weights mean nothing without them, so a checkpoint holds them.
 
 
@@ -55,10 +59,10 @@ class NTM(NamedTuple):
             eqx.nn.Linear(size, self.n_topics, key=keys[0]),
             eqx.nn.Linear(self.n_topics, size, key=keys[1]),
         )
-        rivals = NegativeSamples(
+        negatives = NegativeSamples(
             *(jnp.full(self.n_topics, x, jnp.float32) for x in (1 / self.n_topics, 0.5))
         )
-        return weights, Buffers(rivals, constants.vectors)
+        return weights, Buffers(negatives, constants.vectors)
 
     def loss(
         self,
@@ -66,14 +70,14 @@ class NTM(NamedTuple):
         buffers: Buffers,
         constants: Constants,
         batch: Minibatch,
-        now: Moment,
+        now: LossContext,
     ) -> tuple[jax.Array, Buffers]:
-        (words, counts, docs), (rivals, vectors) = batch.pairs, buffers
+        (words, counts, docs), (negatives, vectors) = batch.pairs, buffers
         table = jax.nn.sigmoid(logits(weights, vectors))
         rows, n_words = take(table, words), len(table)
-        fitted = self.fit(lax.stop_gradient(rows), batch, rivals, constants.step_size)
-        rivals = jax.tree.map(
-            lambda old, new: old + _MOMENTUM * (new.mean(0) - old), rivals, fitted
+        fitted = self.fit(lax.stop_gradient(rows), batch, negatives, constants.step_size)
+        negatives = jax.tree.map(
+            lambda old, new: old + _MOMENTUM * (new.mean(0) - old), negatives, fitted
         )
 
         shift = 1 + now.seed[0] % max(batch.n_rows - 1, 1)
@@ -90,29 +94,29 @@ class NTM(NamedTuple):
             return ((jax.vmap(weights.inverse)(table) - vectors) ** 2).sum() / n_words
 
         loss = lax.cond(now.training & (now.epoch <= PRETRAINING), reconstruction, lambda: ranking)
-        return loss + constants.l2 * (weights.topics.weight**2).mean(), Buffers(rivals, vectors)
+        return loss + constants.l2 * (weights.topics.weight**2).mean(), Buffers(negatives, vectors)
 
     def solve(
-        self, rows: jax.Array, batch: Minibatch, rivals: NegativeSamples, step_size: ArrayLike
+        self, rows: jax.Array, batch: Minibatch, negatives: NegativeSamples, step_size: ArrayLike
     ) -> jax.Array:
         """Each document's hinges against the average one, and then its ld."""
-        proportions = self.fit(rows, batch, rivals, step_size).proportions
-        leads = (rows * batch.by_pair(proportions - rivals.proportions)).sum(axis=-1)
+        proportions = self.fit(rows, batch, negatives, step_size).proportions
+        leads = (rows * batch.by_pair(proportions - negatives.proportions)).sum(axis=-1)
         hinges = batch.by_row(batch.pairs.counts * jax.nn.relu(MARGIN - leads))
         return jnp.column_stack([hinges, proportions])
 
     def fit(
-        self, rows: jax.Array, batch: Minibatch, rivals: NegativeSamples, step_size: ArrayLike
+        self, rows: jax.Array, batch: Minibatch, negatives: NegativeSamples, step_size: ArrayLike
     ) -> NegativeSamples:
         """Each document's ld, by mirror descent on its hinges, from the mean lt of its words."""
         counts = batch.pairs.counts
         lengths = jnp.maximum(batch.by_row(counts), 1)[:, None]
 
         def step(_: int, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-            lead = jax.nn.softmax(carry[0]) - rivals.proportions
+            lead = jax.nn.softmax(carry[0]) - negatives.proportions
             inside = (rows * batch.by_pair(lead)).sum(axis=-1) < MARGIN
             pull = batch.by_row(rows * (counts * inside)[..., None]) / lengths
-            return carry[0] + step_size * (pull - rivals.words), pull
+            return carry[0] + step_size * (pull - negatives.words), pull
 
         flat = jnp.zeros((batch.n_rows, self.n_topics))
         row, pull = lax.fori_loop(0, self.n_steps, step, (flat, flat))

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
+from medjax.arrays.naming import saved_as
 from medjax.engines import variational
 from medjax.engines.variational import Batches, exp_digamma
 
@@ -25,6 +26,7 @@ class Hyper(NamedTuple):
     n_tokens: ArrayLike  # in the whole corpus, of which the batches may be a part
 
 
+@saved_as("word_topic", "updates")
 class State(NamedTuple):
     word_topic: jax.Array  # λ - β
     updates: jax.Array

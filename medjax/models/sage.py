@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
+from medjax.arrays.naming import saved_as
 from medjax.engines import variational
 from medjax.engines.variational import Batches
 
@@ -23,6 +24,7 @@ class Hyper(NamedTuple):
     warm_up: ArrayLike  # iterations without the prior, which would erase topics before they form
 
 
+@saved_as("deviations", "sizes", "doc_topic", "iterations")
 class State(NamedTuple):
     deviations: jax.Array  # η, [words, topics]
     sizes: jax.Array  # each topic's expected tokens

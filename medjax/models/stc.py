@@ -14,6 +14,7 @@ from jax import lax
 from jax.typing import ArrayLike
 
 from medjax.arrays.indexing import stored, take
+from medjax.arrays.naming import saved_as
 from medjax.duals import hinge
 from medjax.duals.features import matmul
 from medjax.engines import variational
@@ -41,6 +42,7 @@ class Supervision(NamedTuple):
     rule: hinge.Rule
 
 
+@saved_as("dictionary", "codes", "classifier")
 class State(NamedTuple):
     dictionary: jax.Array  # φ, [words, topics]
     codes: jax.Array  # θ, [documents, topics]
@@ -62,10 +64,10 @@ def init(
     if supervision:
         labels = supervision.labels
         sides = jnp.hstack([labels, -labels]) if labels.shape[1] == 1 else labels
-        homes = sides[:, jnp.arange(n_topics) % sides.shape[1]] > 0
-        favoured = jax.random.gumbel(doc_key, shares.shape) + 100 * homes
-        at_home = jax.nn.one_hot(favoured.argmax(axis=1), n_topics)
-        shares += supervision.label_start * (at_home - shares)
+        class_topics = sides[:, jnp.arange(n_topics) % sides.shape[1]] > 0
+        favoured = jax.random.gumbel(doc_key, shares.shape) + 100 * class_topics
+        guided = jax.nn.one_hot(favoured.argmax(axis=1), n_topics)
+        shares += supervision.label_start * (guided - shares)
         classifier = hinge.Solution(jnp.zeros(labels.shape), jnp.zeros((labels.shape[1], n_topics)))
 
     def share_out(_: jax.Array, batch: Batch, own: jax.Array) -> Any:

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from medjax.arrays.indexing import sum_tiles, take
+from medjax.arrays.naming import saved_as
 from medjax.networks.gaussians import Gaussian
 from medjax.networks.layers import Moments
 
@@ -16,6 +17,7 @@ _VARIANCE_FLOOR = 1e-5
 _FIRST_SPREAD = 0.1
 
 
+@saved_as("words", "features", "layers", "heads")
 class Encoder(eqx.Module):
     words: eqx.nn.Embedding
     features: eqx.nn.Linear  # of a document's length, and then its features

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
+from medjax.arrays.naming import saved_as
 from medjax.networks.simplex import break_stick, even_breaks, sparsemax
 
 
@@ -41,6 +42,7 @@ class Softmax(_NonNegative):
         return jax.nn.softmax(h)
 
 
+@saved_as("linear")
 class GaussianSoftmax(_NonNegative):
     linear: eqx.nn.Linear
 
@@ -53,17 +55,20 @@ class GaussianSoftmax(_NonNegative):
         return jax.nn.softmax(jax.vmap(self.linear)(h))
 
 
+@saved_as("linear")
 class GaussianSparsemax(GaussianSoftmax):
     def __call__(self, h: jax.Array, n_active: ArrayLike) -> jax.Array:
         # Of many unit normals, sparsemax would keep only one or two.
         return sparsemax(min(5 / h.shape[1], 1) * jax.vmap(self.linear)(h))
 
 
+@saved_as("linear")
 class Sticks(GaussianSoftmax):
     def __call__(self, h: jax.Array, n_active: ArrayLike) -> jax.Array:
         return _broken(jax.vmap(self.linear)(h), n_active)
 
 
+@saved_as("cell", "start", "cues")
 class Sequence(eqx.Module):
     """Any number of vectors from one LSTM.
 
@@ -87,6 +92,7 @@ class Sequence(eqx.Module):
         return lax.scan(emit, tuple(self.start), lax.stop_gradient(self.cues))[1]
 
 
+@saved_as("directions")
 class RecurrentSticks(_NonNegative):
     directions: Sequence
 

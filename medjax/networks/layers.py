@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from medjax.arrays.draws import normal, uniform
+from medjax.arrays.naming import saved_as
 
 _MOMENTUM = 0.1
 
@@ -19,6 +20,7 @@ def noise_like(seed: jax.Array, stream: ArrayLike, x: jax.Array) -> jax.Array:
     return normal(seed, _cells(x), stream)
 
 
+@saved_as("mean", "covariance", "n_batches")
 class Moments(NamedTuple):
     """Batch norm for a linear map, from the moments of its input.
 

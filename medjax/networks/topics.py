@@ -4,6 +4,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 
+from medjax.arrays.naming import saved_as
 from medjax.networks.latents import Sequence
 from medjax.networks.layers import unit_rows
 from medjax.networks.simplex import sparsemax
@@ -12,6 +13,7 @@ _FIRST_SPREAD = 0.02
 _VECTOR_SIZE = 64
 
 
+@saved_as("weights")
 class Free(eqx.Module):
     weights: jax.Array
 
@@ -22,6 +24,7 @@ class Free(eqx.Module):
         return self.weights
 
 
+@saved_as("words", "topics")
 class Factored(eqx.Module):
     """The products v_w · t_k of learnt word and topic vectors.
 
@@ -48,6 +51,7 @@ class Factored(eqx.Module):
         return Free(key, n_topics, _VECTOR_SIZE, _VECTOR_SIZE**-0.5)
 
 
+@saved_as("words", "topics", "scale")
 class Scaled(Factored):
     """With a learnt scale, for sparsemax. A word that is one topic's alone needs K times its share.
 
@@ -64,6 +68,7 @@ class Scaled(Factored):
         return super().__call__() * self.scale
 
 
+@saved_as("words", "topics")
 class Recurrent(Factored):
     """An LSTM emits the topic vectors."""
 

@@ -13,6 +13,7 @@ from jax.scipy import linalg
 from jax.typing import ArrayLike
 
 from medjax.arrays.indexing import take
+from medjax.arrays.naming import saved_as
 from medjax.duals.features import matmul
 from medjax.regularizers.base import Report, View
 
@@ -72,6 +73,7 @@ class Normal(NamedTuple):
         return self.values / noise, jnp.broadcast_to(1 / noise, scores.shape), squares
 
 
+@saved_as("coef", "linear", "quadratic")
 class State(NamedTuple):
     coef: jax.Array  # η, [tasks, topics]
     linear: jax.Array  # a, [documents, tasks]

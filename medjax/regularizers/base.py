@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import jax
 from jax.typing import ArrayLike
 
+from medjax.arrays.naming import saved_as
 from medjax.corpus import Corpus
 from medjax.duals.features import Features
 from medjax.engines.gibbs import Counts
@@ -46,6 +47,7 @@ class View(NamedTuple):
         return jax.vmap(jax.random.fold_in, (None, 0))(key, self.corpus.doc_places)
 
 
+@saved_as("coef")
 class Linear(NamedTuple):
     """A state that is nothing but a classifier."""
 

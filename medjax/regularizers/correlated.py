@@ -15,6 +15,7 @@ from jax.typing import ArrayLike
 
 from medjax.arrays import draws
 from medjax.arrays.indexing import take
+from medjax.arrays.naming import saved_as
 from medjax.duals.features import Features, matmul, sum_over_docs
 from medjax.engines.inference import Batch, assign
 from medjax.regularizers.base import Report, View
@@ -22,6 +23,7 @@ from medjax.regularizers.base import Report, View
 _PROPOSALS = 4
 
 
+@saved_as("logits", "mean", "precision", "covariance", "sweeps")
 class State(NamedTuple):
     logits: jax.Array  # η, [documents, topics]
     mean: jax.Array  # μ

@@ -8,6 +8,7 @@ from jax import lax
 from jax.scipy.special import digamma
 from jax.typing import ArrayLike
 
+from medjax.arrays.naming import saved_as
 from medjax.arrays.sharding import Shards
 from medjax.regularizers.base import Report, View
 
@@ -15,6 +16,7 @@ _BURN_IN, _EVERY, _STEPS = 10, 5, 5
 _TALLIED = 2**10  # Larger counts, which are few, are taken at their mean.
 
 
+@saved_as("alpha", "beta", "sweeps")
 class State(NamedTuple):
     alpha: jax.Array
     beta: jax.Array

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from medjax.analysis.classes import best, class_topics, favourites
 from medjax.data.cells import cell_text
 from medjax.data.dataset import Dataset
 from medjax.data.documents import Counted
-from medjax.estimators.classifier import LinearClassifier
-from medjax.estimators.linear import LinearModel
-from medjax.estimators.regressor import Regressor
-from medjax.estimators.scholar import UnlabelledScholar
+from medjax.estimators.base import TopicModel
+from medjax.estimators.heads import Head
 from medjax.metrics.classification import Comparison
 
 _EXCERPT = 600  # characters
@@ -24,26 +23,6 @@ _BASELINES = {
     "mean": "the mean",
     "tfidf_ridge": "TF-IDF + ridge",
 }
-
-
-def class_names(model: Any) -> list[str]:
-    """The rows of `class_weights_`; none for a model without labels."""
-    if isinstance(model, LinearClassifier):
-        return [cell_text(label) for label in model.classes_.tolist()]
-    return ["lower", "higher"] if isinstance(model, Regressor) else []
-
-
-def favourites(model: Any) -> list[list[int]]:
-    """For each topic, the class that it weighs most for, if any."""
-    if not isinstance(model, LinearModel):
-        return [[]] * model.settings_.n_topics
-    return [_best(weights, 1) for weights in model.class_weights_.T]
-
-
-def class_topics(model: Any, n: int, against: bool = False) -> list[list[int]]:
-    """For each class, the topics that add most to its score, or take most from it."""
-    effects = model.class_weights_ * np.sqrt(model.word_topic_counts_.sum(axis=0))
-    return [_best(row, n) for row in (-effects if against else effects)]
 
 
 def describe_held_out(score: dict[str, Any] | None) -> str:
@@ -61,29 +40,24 @@ def describe_held_out(score: dict[str, Any] | None) -> str:
     )
 
 
-def describe_covariates(model: Any, n_words: int) -> list[str]:
-    words = model.covariate_words(n_words) if isinstance(model, UnlabelledScholar) else {}
-    return [f"{name} goes with: {' '.join(row)}" for name, row in words.items()]
-
-
-def summarise(model: Any, data: Dataset, title: str) -> dict[str, Any]:
+def summarise(model: TopicModel, data: Dataset, title: str) -> dict[str, Any]:
     """Everything on the page. Documents are named by their rows, from 0."""
     counted = model.count(data.documents)
-    proportions = model.transform(counted)
+    proportions = model.fitted_.infer(counted)
     # A typical document has enough words to show it, and not just one that fits.
     substance = counted.known_words / (counted.known_words + 10)
     scored, classes = None, []
-    if isinstance(model, LinearModel) and data.is_labelled:
-        scored = model.labels_.compare(data.labels, proportions @ model.coef_.T)
-    comparison = scored if isinstance(scored, Comparison) else None
-    if isinstance(model, LinearModel):
+    if model.head.has_labels and data.is_labelled:
+        scored = model.head_.codec.compare(data.labels, model.head_.scores(proportions))
+    comparison = scored if model.head.has_classes else None
+    if model.head.has_labels:
         class_scores = proportions @ model.class_weights_.T
         classes = _classes(model, class_scores * substance[:, None], comparison)
 
     summary: dict[str, Any] = {
         "title": title,
         "notes": _notes(model, counted, scored),
-        "multi_label": isinstance(model, LinearClassifier) and model.labels_.form != "single",
+        "multi_label": model.head.has_classes and model.head_.codec.form != "single",
         "topics": _topics(model, proportions, substance),
         "classes": classes,
         "mistakes": [],
@@ -106,54 +80,51 @@ def summarise(model: Any, data: Dataset, title: str) -> dict[str, Any]:
     return summary | {"docs": _documents(model, data, counted, proportions, sorted(rows))}
 
 
-def _best(values: np.ndarray, n: int) -> list[int]:
-    """The places of the `n` largest values that are above 0."""
-    order = np.argpartition(-values, min(n, len(values) - 1))[:n]
-    return [int(i) for i in sorted(order, key=lambda i: (-values[i], i)) if values[i] > 0]
-
-
-def _notes(model: Any, counted: Counted, comparison: Any) -> list[str]:
+def _notes(model: TopicModel, counted: Counted, comparison: Any) -> list[str]:
     n_docs, n_topics = counted.counts.shape[0], model.settings_.n_topics
-    classes = f"{len(model.classes_):,} classes, " if isinstance(model, LinearClassifier) else ""
+    classes = f"{len(model.classes_):,} classes, " if model.head.has_classes else ""
     notes = [f"{n_docs:,} documents, {classes}{n_topics:,} topics."]
-    if hasattr(model, "n_clusters_"):
-        notes[0] += f" Training left documents in {model.n_clusters_:,} of them."
+    own = model.fitted_.summary(10)
+    if own.size:
+        notes[0] += f" Training found {own.size}."
     if comparison:
         measure, value = next(iter(comparison.scores().items()))
         low, high = comparison.interval()
         notes[0] += f" On these, {_MEASURES[measure]} is {value:.1%} ({low:.1%} to {high:.1%})."
         if seen := model.trained_on(counted)[comparison.rows].sum():
             notes.append(f"{seen:,} of them were in the training data, which flatters that score.")
-    if isinstance(model, LinearModel) and model.held_out_:
+    if model.head.has_labels and model.held_out_:
         notes.append(describe_held_out(model.held_out_))
-    return notes + describe_covariates(model, 10)
+    return [*notes, *own.notes]
 
 
-def _topics(model: Any, proportions: np.ndarray, substance: np.ndarray) -> list[dict[str, Any]]:
-    sizes, favoured = model.word_topic_counts_.sum(axis=0), favourites(model)
+def _topics(
+    model: TopicModel, proportions: np.ndarray, substance: np.ndarray
+) -> list[dict[str, Any]]:
+    sizes, favoured = model.fitted_.sizes, favourites(model)
     related = np.zeros((len(sizes), 1))
-    if hasattr(model, "topic_correlation_"):
-        related = model.topic_correlation_ - 2 * np.eye(len(sizes))
+    if (correlations := model.fitted_.summary(1).correlations) is not None:
+        related = correlations - 2 * np.eye(len(sizes))
     return [
         {
             "words": words,
             "share": float(sizes[topic] / sizes.sum()),
             "favours": favoured[topic],
-            "related": [(k, float(related[topic, k])) for k in _best(related[topic], _RELATED)],
-            "docs": _best(proportions[:, topic] * substance, _TYPICAL) if words else [],
+            "related": [(k, float(related[topic, k])) for k in best(related[topic], _RELATED)],
+            "docs": best(proportions[:, topic] * substance, _TYPICAL) if words else [],
         }
         for topic, words in enumerate(model.top_words(15))
     ]
 
 
 def _classes(
-    model: Any, typicality: np.ndarray, comparison: Comparison | None
+    model: TopicModel, typicality: np.ndarray, comparison: Comparison | None
 ) -> list[dict[str, Any]]:
     """The model's classes, then any in the data that it never saw."""
     sides = {"for": class_topics(model, 6), "against": class_topics(model, 4, against=True)}
     classes: list[dict[str, Any]] = []
     for column, (name, weights) in enumerate(
-        zip(class_names(model), model.class_weights_, strict=True)
+        zip(model.head_.class_names, model.class_weights_, strict=True)
     ):
         rows = np.arange(len(typicality))
         if comparison:
@@ -161,7 +132,7 @@ def _classes(
         topics = {
             side: [(k, float(weights[k])) for k in each[column]] for side, each in sides.items()
         }
-        typical = rows[_best(typicality[rows, column], _TYPICAL)].tolist() if rows.size else []
+        typical = rows[best(typicality[rows, column], _TYPICAL)].tolist() if rows.size else []
         classes.append({"name": name, "docs": typical, **topics})
     for column, score in enumerate(comparison.by_class() if comparison else []):
         if column == len(classes):
@@ -175,13 +146,13 @@ def _doubtful(comparison: Comparison, class_scores: np.ndarray, substance: np.nd
     scores = class_scores[comparison.rows]
     truth, predicted = (side[:, : scores.shape[1]] for side in comparison[:2])
     surprise = (scores * (predicted & ~truth) - scores * (truth & ~predicted)).sum(axis=1)
-    return comparison.rows[_best(surprise * substance[comparison.rows], _DOUBTFUL)].tolist()
+    return comparison.rows[best(surprise * substance[comparison.rows], _DOUBTFUL)].tolist()
 
 
 def _documents(
-    model: Any, data: Dataset, counted: Counted, proportions: np.ndarray, rows: list[int]
+    model: TopicModel, data: Dataset, counted: Counted, proportions: np.ndarray, rows: list[int]
 ) -> dict[int, dict[str, Any]]:
-    verdicts = _verdicts(model, proportions[rows])
+    verdicts = _verdicts(model.head_, proportions[rows])
     counts, known, documents = counted.counts, counted.known_words, {}
     for place, row in enumerate(rows):
         if data.texts:
@@ -197,20 +168,20 @@ def _documents(
             "labels": list(map(cell_text, given)),
             "evidence": bool(known[row]),
             **verdicts[place],
-            "topics": _best(proportions[row] - 0.1, 3) if known[row] else [],
+            "topics": best(proportions[row] - 0.1, 3) if known[row] else [],
         }
     return documents
 
 
-def _verdicts(model: Any, proportions: np.ndarray) -> list[dict[str, Any]]:
-    if not isinstance(model, LinearModel):
+def _verdicts(head: Head, proportions: np.ndarray) -> list[dict[str, Any]]:
+    if not head.has_labels:
         return [{}] * len(proportions)
-    scores = proportions @ model.coef_.T
-    if not isinstance(model, LinearClassifier):
-        return [{"value": f"{value:.4g}"} for value in model.labels_.decode(scores)]
+    scores = head.scores(proportions)
+    if head.has_numbers:
+        return [{"value": f"{value:.4g}"} for value in head.codec.decode(scores)]
     return [
         {"predicted": np.flatnonzero(chosen).tolist(), "confidence": round(float(confidence), 3)}
         for chosen, confidence in zip(
-            model.labels_.choose(scores), model.confidence(scores), strict=True
+            head.codec.choose(scores), head.confidence(scores), strict=True
         )
     ]

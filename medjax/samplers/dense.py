@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from medjax.arrays import draws, grid
-from medjax.arrays.indexing import for_true_entries, take, take_cells
+from medjax.arrays.indexing import ceil_div, for_true_entries, take, take_cells
 from medjax.arrays.sharding import widened
 from medjax.samplers.base import Conditional, Sampler, Tally, Tokens, WordTerm
 
@@ -35,7 +35,7 @@ def draw(key: jax.Array, conditional: Conditional, tokens: Tokens) -> tuple[jax.
         drawn = _draw_tiles(seed, conditional, part)
         return lax.dynamic_update_slice_in_dim(topics, drawn, start, 0)
 
-    topics = lax.fori_loop(0, -(-n_tiles // chunk), draw_chunk, tokens.topics)
+    topics = lax.fori_loop(0, ceil_div(n_tiles, chunk), draw_chunk, tokens.topics)
     return jnp.where(tokens.real, topics, tokens.topics), Tally(jnp.int32(0), jnp.int32(0))
 
 

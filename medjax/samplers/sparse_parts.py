@@ -19,6 +19,7 @@ from jax import lax
 
 from medjax.arrays import draws, grid
 from medjax.arrays.indexing import (
+    ceil_div,
     count_bits,
     locate,
     nth_set_bit,
@@ -82,7 +83,7 @@ def race(seed: jax.Array, conditional: Conditional, tokens: Tokens) -> tuple[jax
     peaks = conditional.doc_weights > conditional.epsilon[:, None]
     lists = _make_lists((conditional.doc_topic > 0) | peaks)
     doc_tiles = jnp.zeros(n_docs, jnp.int32).at[tokens.docs].add(1)
-    doc_slabs = jnp.where(doc_tiles > 0, -(-lists.ends[:, -1] // _SLAB), 0)
+    doc_slabs = jnp.where(doc_tiles > 0, ceil_div(lists.ends[:, -1], _SLAB), 0)
     tile_ends, slab_ends = jnp.cumsum(jnp.stack([doc_tiles, doc_slabs]), axis=1, dtype=jnp.int32)
     n_items = min(widened(_CHUNK_TOKENS) // lanes, n_tiles)
     n_slabs = math.ceil(_SLABS_A_DOC * min(n_docs, n_tiles))
@@ -106,10 +107,10 @@ def race(seed: jax.Array, conditional: Conditional, tokens: Tokens) -> tuple[jax
             drawn = _draw_tickets(seed, conditional, tokens, tickets, slab, tiles, ranks)
             return best.at[tiles].min(drawn, mode="promise_in_bounds")
 
-        return lax.fori_loop(jnp.int32(0), -(-item_ends[-1] // n_items), run_items, best)
+        return lax.fori_loop(jnp.int32(0), ceil_div(item_ends[-1], n_items), run_items, best)
 
     never = jnp.full((n_tiles, lanes), _NEVER, jnp.int32)
-    best = lax.fori_loop(jnp.int32(0), -(-slab_ends[-1] // n_slabs), run_slabs, never)
+    best = lax.fori_loop(jnp.int32(0), ceil_div(slab_ends[-1], n_slabs), run_slabs, never)
     times, topics = tickets.read(best)
     return jnp.where(best < _NEVER, topics, tokens.topics), times
 
@@ -121,7 +122,7 @@ def _make_lists(listed: jax.Array) -> _Lists:
 
 
 def _list_width(n_topics: int) -> int:
-    return min(8 * -(-n_topics // (8 * 32)), n_topics)
+    return min(8 * ceil_div(n_topics, 8 * 32), n_topics)
 
 
 def _make_slabs(

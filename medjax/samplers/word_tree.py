@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from medjax.arrays import draws, grid
-from medjax.arrays.indexing import add_to_cells, stored, take, take_cells
+from medjax.arrays.indexing import add_to_cells, ceil_div, stored, take, take_cells
 from medjax.arrays.sharding import widened
 from medjax.samplers.base import Conditional, Moves
 
@@ -38,8 +38,8 @@ def build(word_topic: jax.Array, scales: jax.Array) -> WordTree:
         rows = lax.dynamic_slice_in_dim(word_topic, start, size) * scales
         return lax.dynamic_update_slice_in_dim(sums, _sum_groups(rows, spans[-1]), start, 0)
 
-    empty = jnp.zeros((n_words, -(-len(scales) // spans[-1])), jnp.float32)
-    levels = [lax.fori_loop(0, -(-n_words // size), add_words, empty)]
+    empty = jnp.zeros((n_words, ceil_div(len(scales), spans[-1])), jnp.float32)
+    levels = [lax.fori_loop(0, ceil_div(n_words, size), add_words, empty)]
     for _ in spans[:-1]:
         levels.insert(0, _sum_groups(levels[0], children))
     return WordTree(scales, tuple(levels))

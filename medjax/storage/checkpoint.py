@@ -1,9 +1,8 @@
 """Keep a run's progress on disk, so that it can go on after it was stopped."""
 
-import hashlib
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,15 +14,6 @@ from medjax.storage.parts import Arrays
 
 DIGESTS = {"data", "documents"}  # Of the rows in order, which only one process knows, and in any.
 _WORK_PER_WRITE = 20  # So that writing never takes over a twentieth of the time.
-
-
-def digest(arrays: Iterable[Any]) -> str:
-    """A hash of some arrays' shapes and values."""
-    hasher = hashlib.sha256()
-    for array in map(np.ascontiguousarray, arrays):
-        hasher.update(repr((array.shape, array.dtype.str)).encode())
-        hasher.update(array.data)
-    return hasher.hexdigest()
 
 
 class Checkpoint:

@@ -6,12 +6,14 @@ from typing import Any
 import jax
 import numpy as np
 
+from medjax.arrays.naming import leaf_names
 from medjax.data.documents import Vocabulary
 from medjax.data.labels.classes import LabelCodec
 from medjax.data.labels.values import ValueCodec
 from medjax.data.text.tokenizer import Tokenizer
 
 type Arrays = dict[str, np.ndarray]
+STATE = "state"  # Opens the name of each array of a checkpoint's state.
 
 
 def pack_counts(word_topic: np.ndarray) -> Arrays:
@@ -30,20 +32,18 @@ def unpack_counts(arrays: Arrays) -> np.ndarray:
     return word_topic
 
 
-def member(path: Any) -> str:
-    """The name in a checkpoint of the array at this path in a state."""
-    return "state." + jax.tree_util.keystr(path, simple=True, separator=".")
+def pack_state(state: Any, prefix: str = STATE) -> Arrays:
+    """Every array of a tree, under the names that `arrays.naming` gives."""
+    leaves = map(np.asarray, jax.tree.leaves(state))
+    return dict(zip(leaf_names(state, prefix), leaves, strict=True))
 
 
-def pack_state(state: Any) -> Arrays:
-    return {member(path): np.asarray(array) for path, array in jax.tree.leaves_with_path(state)}
-
-
-def unpack_state(arrays: Arrays, like: Any) -> Any:
+def unpack_state(arrays: Arrays, like: Any, prefix: str = STATE) -> Any:
     try:
-        return jax.tree.map_with_path(lambda path, _: jax.device_put(arrays[member(path)]), like)
+        leaves = [arrays[name] for name in leaf_names(like, prefix)]
     except KeyError as error:
-        raise ValueError(f"the checkpoint is damaged: it lacks {error}") from None
+        raise ValueError(f"the file is damaged: it lacks {error}") from None
+    return jax.tree.unflatten(jax.tree.structure(like), jax.device_put(leaves))
 
 
 def pack_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
@@ -57,15 +57,14 @@ def pack_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
         "turkish": bool(tokenizer.turkish),
         "needs_function": tokenizer.function is not None,  # Code is never saved.
     }
-    unseen = np.flatnonzero(~vocabulary.seen).tolist() if vocabulary.words else None
-    return {"words": vocabulary.words, "unseen": unseen, "tokenizer": rules}
+    return {"words": vocabulary.words, "tokenizer": rules}
 
 
 def unpack_vocabulary(
-    packed: dict[str, Any], word_topic: np.ndarray, function: Callable | None
+    packed: dict[str, Any], seen: np.ndarray, function: Callable | None
 ) -> Vocabulary:
     words, rules = packed["words"], packed["tokenizer"]
-    if words is not None and len(words) != len(word_topic):
+    if words is not None and len(words) != len(seen):
         raise ValueError("its vocabulary and its topics differ in size")
     tokenizer = rules and Tokenizer(
         frozenset(rules["stop_words"]),
@@ -76,9 +75,7 @@ def unpack_vocabulary(
         rules["edition"],
         rules["turkish"],
     )
-    if words is None:
-        return Vocabulary(words, np.asarray(word_topic.any(axis=1)), tokenizer)
-    return Vocabulary(words, ~np.isin(np.arange(len(words)), packed["unseen"]), tokenizer)
+    return Vocabulary(words, seen, tokenizer)
 
 
 def _absent_tokenizer(text: str) -> list[str]:

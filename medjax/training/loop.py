@@ -1,8 +1,10 @@
-"""Run a model's `init` and `step` from a seed, with progress and a check on every iteration."""
+"""The one run loop: a model's `init` and `step` from a seed, with progress and checkpoints."""
 
+import logging
 import math
 from collections.abc import Callable
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -10,51 +12,106 @@ import numpy as np
 from jax.typing import ArrayLike
 from tqdm import tqdm
 
+from medjax.arrays.processes import ProcessGroup
+from medjax.storage import parts
+from medjax.storage.checkpoint import Checkpoint
+
 type History = list[dict[str, float]]
+type Inputs = tuple[Any, ...]
+_log = logging.getLogger("medjax")
+
+
+@dataclass(frozen=True)
+class Program[State]:
+    """What the loop needs to train a model.
+
+    Attributes:
+        init: `(key, *inputs, config) -> state`.
+        step: `(key, state, *inputs, config) -> (state, info)`; `info` is a tree of named scalars.
+        inputs: arrays; or a function that gives them for an iteration, with 0 for `init`.
+        config: hashable, and static under `jit`.
+        finish: turns the last state into the result.
+        jit: if not, `init` and `step` run on the host, and may feed compiled functions as they go.
+        is_done: whether the history so far is reason to stop early.
+        after_step: sees each new state. It must not keep it, since the next step reuses its memory.
+        pack: gives a state's arrays for a checkpoint; by default all its leaves.
+        unpack: the reverse, if `pack` is given.
+    """
+
+    init: Callable[..., State]
+    step: Callable[..., tuple[State, Any]]
+    inputs: Inputs | Callable[[int], Inputs]
+    config: Any
+    finish: Callable[[State], Any] = lambda state: state
+    jit: bool = True
+    is_done: Callable[[History], bool] = lambda history: False
+    after_step: Callable[[State, History], None] = lambda state, history: None
+    pack: Callable[[State], parts.Arrays] = parts.pack_state
+    unpack: Callable[[parts.Arrays], State] | None = None
 
 
 def key_for(seed: ArrayLike, iteration: int) -> jax.Array:
+    """The key of an iteration's `step`, from 1; `init` has that of 0."""
     return jax.random.fold_in(jax.random.key(seed), iteration)
 
 
 def train(
-    init: Callable[..., Any],
-    step: Callable[..., tuple[Any, Any]],
-    inputs: tuple[Any, ...] | Callable[[int], tuple[Any, ...]],
-    config: Any,
+    program: Program,
     seed: int,
     n_iter: int,
     progress: bool = False,
-    resumed: tuple[Any, History] | None = None,
-    after_step: Callable[[Any, History], None] = lambda *_: None,
-    jit: bool = True,
-    is_done: Callable[[History], bool] = lambda _: False,
+    checkpoint: Checkpoint | None = None,
+    identity: dict[str, Any] | None = None,
+    group: ProcessGroup = ProcessGroup(),
 ) -> tuple[Any, History]:
-    """Return the last state, and what each iteration reported.
+    """Return the program's result, and what each iteration reported.
 
-    `init` gets the key of iteration 0, and the steps those from 1 on. So a `resumed` state and
-    history go on as if unbroken. The run ends early once `is_done`.
-    `after_step` must not keep the state, whose memory the next step reuses.
-
-    `inputs` may be a function of the iteration. Without `jit`, the two functions run on the host,
-    and may feed compiled ones with data as they go.
+    Args:
+        program: what to run.
+        seed: gives each iteration its key, so a resumed run goes on as if unbroken.
+        n_iter: the most iterations.
+        progress: whether to show a bar on stderr.
+        checkpoint: where to keep the state, and to resume from.
+        identity: what a checkpoint must have been made from.
+        group: the processes, which all make this call.
     """
-    start, advance = _compiled(init, step) if jit else _seeded(init, step)
-    inputs_at = inputs if callable(inputs) else lambda _: inputs
-    state, history = resumed or (None, [])
-    bar = tqdm(
-        None, "training", n_iter, initial=len(history), unit="iteration", disable=not progress
-    )
-    with bar:
-        state = state or start(np.uint32(seed), inputs_at(0), config)
+    start, advance = (_compiled if program.jit else _seeded)(program.init, program.step)
+    fixed = () if callable(program.inputs) else jax.device_put(program.inputs)
+    inputs_at = program.inputs if callable(program.inputs) else lambda _: fixed
+    identity = identity or {}
+    arrays, history = (checkpoint and checkpoint.read(identity)) or (None, [])
+    group.agree("their checkpoints, so give them one shared folder", len(history))
+    if history:
+        _log.info("resuming after iteration %d", len(history))
+    hidden = not progress or group.rank > 0
+    with tqdm(
+        None, "training", n_iter, initial=len(history), unit="iteration", disable=hidden
+    ) as bar:
+        if arrays is None:
+            state = start(np.uint32(seed), inputs_at(0), program.config)
+        else:
+            state = _restore(program, arrays, inputs_at(len(history)))
         for iteration in range(len(history) + 1, n_iter + 1):
-            if is_done(history):
+            if program.is_done(history):
                 break
-            state, info = advance(np.uint32(seed), iteration, state, inputs_at(iteration), config)
+            inputs = inputs_at(iteration)
+            state, info = advance(np.uint32(seed), iteration, state, inputs, program.config)
             history.append(checked(info, iteration))
-            after_step(state, history)
+            program.after_step(state, history)
+            if checkpoint:
+                checkpoint.write_if_due(identity, partial(program.pack, state), history, group)
             bar.update()
-    return jax.block_until_ready(state), history
+    return program.finish(jax.block_until_ready(state)), history
+
+
+def _restore(program: Program, arrays: parts.Arrays, inputs: Inputs) -> Any:
+    if program.unpack:
+        return program.unpack(arrays)
+    like = jax.eval_shape(lambda key: program.init(key, *inputs, program.config), key_for(0, 0))
+    state = parts.unpack_state(arrays, like)
+    if jax.tree.map(np.shape, state) != jax.tree.map(lambda array: array.shape, like):
+        raise ValueError("the checkpoint was laid out for another kind of device")
+    return state
 
 
 def _seeded(init: Callable[..., Any], step: Callable[..., Any]) -> tuple[Any, Any]:

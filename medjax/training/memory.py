@@ -29,7 +29,7 @@ def estimate(
     return _RUNTIME + pooled + each * (n_devices if jax.default_backend() == "cpu" else 1)
 
 
-def estimate_dense(counts: sparse.csr_array, n_topics: int, token_bytes: int = 40) -> float:
+def estimate_dense(counts: sparse.csr_array, n_topics: int, token_bytes: float = 40) -> float:
     """The same for a model that keeps several tables of floats."""
     n_docs, n_words = counts.shape
     return (

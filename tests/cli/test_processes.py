@@ -15,6 +15,7 @@ import pytest
 import medjax
 from medjax.cli import processes
 from medjax.data.dataset import Dataset
+from medjax.data.documents import damp
 from medjax.storage import archive
 from tests.synthetic import planted_corpus
 
@@ -66,7 +67,7 @@ def test_each_reads_its_own_file_and_one_writes_the_model(start):
     assert model.settings_.refit
     assert model.trained_on(DATA.texts).all()
     assert model.score(FRESH.texts, FRESH.labels) > 0.95
-    damped = model.settings_.damped(model.count(DATA.texts).counts)
+    damped = damp(model.count(DATA.texts).counts)
     assert model.word_topic_counts_.sum() == model.settings_.samples * damped.sum()
 
 

@@ -1,0 +1,1 @@
+"""What the benchmarks run, and the other programs that they time."""

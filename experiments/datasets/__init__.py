@@ -1,0 +1,1 @@
+"""The corpora that experiments train on: read, downloaded or made up."""

@@ -1,0 +1,1 @@
+"""Questions to a fitted model, whatever its kind."""

@@ -1,0 +1,45 @@
+"""How a model is trained, and what that leaves. Models on one engine share a family."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from medjax.arrays.processes import ProcessGroup
+from medjax.estimators.fitted import Fitted, Learnt
+from medjax.estimators.heads import Head
+from medjax.estimators.training_set import TrainingSet
+from medjax.training import memory
+from medjax.training.loop import Program
+
+
+class Trained(NamedTuple):
+    """What a program's `finish` returns."""
+
+    learnt: Learnt
+    head: Head | None = None  # if there are labels
+
+
+def _dense_memory(model: Any, data: TrainingSet) -> float:
+    return memory.estimate_dense(data.counts, data.settings.n_topics)
+
+
+class Family(NamedTuple):
+    """Each function is given the model first.
+
+    Attributes:
+        program: makes the `Program` for a training set. Its `finish` returns a `Trained`.
+        fitted: the class that infers documents from what was learnt.
+        settings: those that the family's models share, or new defaults for them.
+        complete: is called once the settings are resolved, with those of any checkpoint. It returns
+            the training set with what it adds, or refuses it before any training.
+        memory: estimates the peak bytes of a fit.
+        identity: what a checkpoint must agree on, besides the data and the resolved settings.
+        processes: those that share a fit.
+    """
+
+    program: Callable[[Any, TrainingSet], Program] | None
+    fitted: type[Fitted] = Fitted
+    settings: Mapping[str, Any] = {}
+    complete: Callable[[Any, TrainingSet, dict[str, Any]], TrainingSet] = lambda _, data, __: data
+    memory: Callable[[Any, TrainingSet], float] = _dense_memory
+    identity: Callable[[Any, TrainingSet], dict[str, Any]] = lambda model, data: {}
+    processes: Callable[[Any], ProcessGroup] = lambda model: ProcessGroup()

@@ -1,0 +1,163 @@
+"""What a model predicts from its topic proportions: nothing, classes or numbers.
+
+A model names the class as its `head`, and `head_` is the instance that training leaves.
+"""
+
+import dataclasses
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from medjax.arrays.processes import ProcessGroup
+from medjax.data.cells import cell_text
+from medjax.data.documents import Counted
+from medjax.data.labels.classes import LabelCodec
+from medjax.data.labels.values import ValueCodec
+from medjax.metrics.classification import Comparison
+from medjax.metrics.regression import Errors
+from medjax.storage import parts
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Head:
+    """Scores that are linear in the proportions. This base has no labels, and so no scores.
+
+    Attributes:
+        coef: [tasks, topics].
+        codec: turns labels into tasks, and scores back.
+        calibration: the scale and shift from scores to log odds, for classes.
+    """
+
+    has_labels: ClassVar[bool] = False
+    has_classes: ClassVar[bool] = False
+    has_numbers: ClassVar[bool] = False
+
+    coef: np.ndarray
+    codec: Any = None
+    calibration: tuple[float, float] = (1.0, 0.0)
+
+    @classmethod
+    def read_labels(cls, y: Any, group: ProcessGroup) -> tuple[Any, np.ndarray] | None:
+        """The codec, and the [documents, tasks] targets."""
+        return None
+
+    @property
+    def class_names(self) -> list[str]:
+        """The rows of `class_weights`."""
+        return []
+
+    @property
+    def class_weights(self) -> np.ndarray:
+        """[classes, topics]: what each topic adds to each one's score."""
+        return self.coef
+
+    def explained(self) -> tuple[list[Any], np.ndarray]:
+        """The scores that `explain` chooses among: their names and their weights."""
+        return [], self.coef
+
+    def scores(self, proportions: np.ndarray) -> np.ndarray:
+        """[documents, tasks]."""
+        return proportions @ self.coef.T
+
+    def compare(self, y: Any, scores: np.ndarray, counted: Counted) -> Comparison | Errors:
+        """True against predicted labels."""
+        return self.codec.compare(y, scores)
+
+    def confidence(self, scores: np.ndarray) -> np.ndarray:
+        """The probability given to each document's whole prediction, if it is of classes."""
+        return np.ones(len(scores))
+
+    def trust(self, scores: np.ndarray, counted: Counted) -> np.ndarray:
+        """`confidence`, but 0 for a document with no known word."""
+        return self.confidence(scores) * (counted.known_words > 0)
+
+    def from_text(self, labels: list[Any]) -> list[Any]:
+        """A file's labels, which are text, as the model's, which may be numbers."""
+        return labels
+
+    def pack(self) -> tuple[dict[str, Any], parts.Arrays]:
+        """Its part of a file's header and arrays."""
+        if not self.has_labels:
+            return {}, {}
+        header = {"labels": parts.pack_labels(self.codec), "calibration": self.calibration}
+        return header, {"coef": self.coef}
+
+    @classmethod
+    def unpack(cls, header: dict[str, Any], arrays: parts.Arrays, n_topics: int) -> Self:
+        if not cls.has_labels:
+            return cls(np.empty((0, n_topics)))
+        codec, (scale, shift) = parts.unpack_labels(header["labels"]), header["calibration"]
+        if arrays["coef"].shape != (codec.n_tasks, n_topics):
+            raise ValueError("its classifier does not match its labels and topics")
+        return cls(arrays["coef"], codec, (scale, shift))
+
+
+class Classes(Head):
+    """One class for each document, or several labels."""
+
+    has_labels = has_classes = True
+
+    @classmethod
+    def read_labels(cls, y: Any, group: ProcessGroup) -> tuple[LabelCodec, np.ndarray]:
+        return LabelCodec.learn(y, group)
+
+    @property
+    def class_names(self) -> list[str]:
+        return [cell_text(label) for label in self.codec.classes.tolist()]
+
+    @property
+    def class_weights(self) -> np.ndarray:
+        return self.codec.class_scores(self.coef.T).T
+
+    def explained(self) -> tuple[list[Any], np.ndarray]:
+        return self.codec.classes.tolist(), self.class_weights
+
+    def compare(self, y: Any, scores: np.ndarray, counted: Counted) -> Comparison:
+        comparison = self.codec.compare(y, scores)
+        return comparison._replace(confidence=self.trust(scores, counted)[comparison.rows])
+
+    def from_text(self, labels: list[Any]) -> list[Any]:
+        classes = dict(zip(self.class_names, self.codec.classes.tolist(), strict=True))
+
+        def convert(label: Any) -> Any:
+            is_list = isinstance(label, list)
+            return list(map(convert, label)) if is_list else classes.get(label, label)
+
+        return convert(labels)
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """[documents, classes]."""
+        scale, shift = self.calibration
+        log_odds = scores.astype(np.float64) * scale + shift
+        if self.codec.form != "single":
+            return 0.5 + 0.5 * np.tanh(log_odds / 2)
+        logits = self.codec.class_scores(log_odds / 2 if self.codec.is_binary else log_odds)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def confidence(self, scores: np.ndarray) -> np.ndarray:
+        probabilities = self.probabilities(scores)
+        if self.codec.form == "single":
+            return probabilities.max(axis=1)
+        return np.where(scores > 0, probabilities, 1 - probabilities).prod(axis=1)
+
+
+class Numbers(Head):
+    """A number for each document. Scores are differences from the mean, in the labels' units."""
+
+    has_labels = has_numbers = True
+
+    @classmethod
+    def read_labels(cls, y: Any, group: ProcessGroup) -> tuple[ValueCodec, np.ndarray]:
+        return ValueCodec.learn(y, group)
+
+    @property
+    def class_names(self) -> list[str]:
+        return ["lower", "higher"]
+
+    @property
+    def class_weights(self) -> np.ndarray:
+        return np.vstack([-self.coef, self.coef])
+
+    def explained(self) -> tuple[list[Any], np.ndarray]:
+        return [f"the difference from the mean, {self.codec.mean:.4g}"], self.coef

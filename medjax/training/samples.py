@@ -1,0 +1,58 @@
+"""Samples of a Gibbs chain, kept and added up. One alone is noisy where a word has few tokens."""
+
+from collections.abc import Callable, Container, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from medjax.corpus import PADDING, Corpus
+from medjax.training.loop import History
+
+
+class Sample(NamedTuple):
+    topics: np.ndarray  # shaped like `corpus.words`
+    coef: np.ndarray  # with no rows if the regulariser has no classifier
+
+    @classmethod
+    def of(
+        cls, state: tuple[Any, Any], tokens: Callable = np.asarray, shared: Callable = np.asarray
+    ) -> Sample:
+        """A copy on the host. The functions fetch an array of `tokens`, and a `shared` one."""
+        chain, own = state
+        none = np.empty((0, chain.counts.topic_totals.shape[-1]))
+        coef = np.array(shared(own.coef)) if hasattr(own, "coef") else none
+        return cls(tokens(chain.topics).astype(np.uint16), coef)
+
+
+class Samples(list[Sample]):
+    """Those of some iterations. `collect` is for a program's `after_step`."""
+
+    def __init__(self, iterations: Container[int], take: Callable[[Any], Sample] = Sample.of):
+        self.iterations, self.take = iterations, take
+
+    def collect(self, state: Any, history: History) -> None:
+        if len(history) in self.iterations:
+            self.append(self.take(state))
+
+
+class Pool:
+    """`counts` is this process's C_kw summed over the samples, and `coef` their mean κ."""
+
+    def __init__(self, samples: Sequence[Sample], corpus: Corpus) -> None:
+        self._samples = samples
+        self._words, self._tile_docs = np.asarray(corpus.words), np.asarray(corpus.tile_docs)
+        self.coef = np.mean([sample.coef for sample in samples], axis=0)
+        most = len(samples) * int(np.asarray(corpus.word_totals).max())
+        shape = (int(corpus.real_words), self.coef.shape[1])
+        self.counts = np.zeros(shape, np.uint16 if most < 2**16 else np.uint32)
+        self.change(np.add, np.ones(corpus.n_docs, bool))
+
+    def change(self, operation: np.ufunc, docs: np.ndarray) -> None:
+        """Add or subtract the tokens of the documents that `docs` marks."""
+        cells, one = self.counts.reshape(-1), self.counts.dtype.type(1)
+        for block, words in enumerate(self._words):
+            marked = docs.take(self._tile_docs[block], mode="clip")[..., None]
+            slots = np.flatnonzero(marked & (words != PADDING))
+            rows = words.reshape(-1)[slots].astype(np.intp) * self.counts.shape[1]
+            for sample in self._samples:
+                operation.at(cells, rows + sample.topics[block].reshape(-1)[slots], one)
