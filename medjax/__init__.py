@@ -15,7 +15,7 @@ from medjax.data.docstrings import demo_corpus
 from medjax.estimators import MODELS, load
 from medjax.estimators.assessment import assess, from_topic_word
 from medjax.estimators.base import TopicModel
-from medjax.estimators.inputs import Covariates, TokenSequences, WordVectors
+from medjax.estimators.inputs import Covariates, Sentences, TokenSequences, WordVectors
 from medjax.estimators.regularized import RegularizedLDA
 from medjax.estimators.settings import setting
 from medjax.estimators.supervised import Classifier, Regressor
@@ -27,6 +27,7 @@ __all__ = [
     "Covariates",
     "Regressor",
     "RegularizedLDA",
+    "Sentences",
     "TokenSequences",
     "TopicModel",
     "WordCounts",

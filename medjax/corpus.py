@@ -78,7 +78,7 @@ class Sequences(NamedTuple):
 
     tokens: np.ndarray
     ends: np.ndarray  # 0, then where each document stops
-    sentence_ends: np.ndarray | None = None  # likewise; a document's end is a sentence's too
+    sentence_ends: np.ndarray | None = None  # likewise; None if each document is one
 
     @classmethod
     def of(cls, documents: Iterable[Sequence[str]], columns: dict[str, int]) -> Sequences:

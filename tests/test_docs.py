@@ -36,6 +36,7 @@ def test_the_tutorial_goes_from_a_csv_to_the_report(run, tmp_path):
     assert "topic " in (tmp_path / "predictions.csv").read_text(encoding="utf-8")
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize(
     "page", ["README.md", "docs/python.md", "docs/models.md", "docs/neural.md"]
 )

@@ -91,8 +91,9 @@ class Vocabulary:
         tokenizer: Tokenizer,
         limits: Limits = Limits(),
         group: ProcessGroup = ProcessGroup(),
-    ) -> tuple[Vocabulary, sparse.csr_array]:
-        """Find every process's words, and count these documents. A matrix keeps its columns."""
+        in_order: bool = False,
+    ) -> tuple[Vocabulary, Counted]:
+        """Find every process's words, and `count` these documents. A matrix keeps its columns."""
         form, documents = classify(x)
         group.agree("the form of their documents", form)
         if form in ("matrix", "frame"):
@@ -102,7 +103,7 @@ class Vocabulary:
             seen = np.zeros(len(frequencies), bool)
             seen[limits.commonest(np.flatnonzero(frequencies), frequencies)] = True
             vocabulary = cls(words, seen, None)
-            return vocabulary, vocabulary._count_matrix(counts).counts
+            return vocabulary, vocabulary._count_matrix(counts)
         if form == "texts":
             found, used = count_texts(documents, tokenizer, group=group)
         else:
@@ -115,10 +116,15 @@ class Vocabulary:
         n_docs, n_tokens = group.sum([counts.shape[0], counts.data.sum()])
         kept = limits.keep(group.sum(_doc_frequencies(counts)), n_docs, n_tokens, used)
         words = [whole.name(column) for column in kept.tolist()]
-        return cls(words, np.ones(len(kept), bool), used), as_counts(counts[:, kept])
+        vocabulary = cls(words, np.ones(len(kept), bool), used)
+        sequences = vocabulary._sequences(found) if in_order else None
+        return vocabulary, Counted(as_counts(counts[:, kept]), {}, sequences)
 
-    def count(self, x: Documents) -> Counted:
-        """Count new documents, dropping the words that training never saw."""
+    def count(self, x: Documents, in_order: bool = False) -> Counted:
+        """Count new documents, dropping the words that training never saw.
+
+        With `in_order`, the result also has their `sequences`, unless they came as counts.
+        """
         form, documents = classify(x)
         if form == "matrix":
             return self._count_matrix(as_counts(documents))
@@ -127,13 +133,15 @@ class Vocabulary:
         if self.words is None:
             raise ValueError("this model was trained on a count matrix, so it needs one here too")
         if form != "texts":
-            return self._match(documents if form == "named" else Stream.of(documents).counts())
-        if self.tokenizer is None:
+            found = documents if form == "named" else Stream.of(documents).counts()
+        elif self.tokenizer:
+            found = count_texts(documents, self.tokenizer, self._columns)[0]
+        else:
             raise ValueError(
                 "this model was trained on token lists or counts, so it cannot split raw text; "
                 "give it documents in that form"
             )
-        return self._match(count_texts(documents, self.tokenizer, self._columns)[0])
+        return self._match(found)._replace(sequences=self._sequences(found) if in_order else None)
 
     def name(self, column: int) -> str:
         return str(column) if self.words is None else self.words[column]
@@ -192,6 +200,9 @@ class Vocabulary:
             raise ValueError(f"{found.shape[1]:,} columns have {len(found.words):,} words")
         columns = self.known_columns(found.words)
         return self._keep_known(as_counts(found.counts), columns, found.words)
+
+    def _sequences(self, found: WordCounts) -> Sequences | None:
+        return found.sequences and found.sequences.renumbered(self.known_columns(found.words))
 
     def _count_frame(self, counts: sparse.csr_array, names: list[str] | None) -> Counted:
         """By name if both sides have names, and else by place."""

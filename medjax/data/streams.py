@@ -25,7 +25,7 @@ def survey(parts: Iterable[Documents], tokenizer: Tokenizer, limits: Limits) -> 
     frequencies, totals = Counter[str](), Counter[str]()
     first, used, n_docs, fingerprint = None, None, 0, ""
     for part in parts:
-        vocabulary, counts = Vocabulary.learn(part, used or tokenizer, Limits(1))
+        vocabulary, (counts, *_) = Vocabulary.learn(part, used or tokenizer, Limits(1))
         if vocabulary.words is None:
             raise ValueError("fit_stream takes texts or token lists; give matrices to partial_fit")
         if first is None and counts.nnz:

@@ -46,7 +46,8 @@ class TopicModel(TransformerMixin, BaseEstimator):
         name: for `--model` and in files. A class that sets one joins `estimators.MODELS`.
         family: how it is trained, and what that leaves.
         head: what it predicts: nothing, `Classes` or `Numbers`.
-        inputs: what it reads besides counts: `Covariates`, `WordVectors` or `TokenSequences`.
+        inputs: what it reads besides counts: `Covariates`, `WordVectors`, `TokenSequences` or
+            `Sentences`.
     """
 
     name: ClassVar[str]
@@ -219,7 +220,8 @@ class TopicModel(TransformerMixin, BaseEstimator):
         """Split and count documents as the model does. Any method takes the result for `x`."""
         if isinstance(x, Counted):
             return x
-        counted = self.vocabulary_.count(x := preparation.rereadable(x))
+        x = preparation.rereadable(x)
+        counted = self.vocabulary_.count(x, preparation.needs_order(self))
         for kind in self.inputs:
             counted = kind.add_to(counted, x, self.vocabulary_)
         if counted.unseen:

@@ -29,11 +29,12 @@ class Incremental(TopicModel):
         """
         if self.__sklearn_is_fitted__():
             vocabulary = self.vocabulary_.extended(x := preparation.rereadable(x))
-            data = TrainingSet.of(vocabulary, vocabulary.count(x).counts)
+            counted = vocabulary.count(x, preparation.needs_order(self))
+            data = TrainingSet.of(vocabulary, counted.counts)
             if not data.n_tokens:
                 return self
             check_table_sizes(data.n_docs, len(vocabulary.seen), self.settings_.n_topics)
-            data = preparation.with_inputs(self, data, x).replace(settings=self.settings_)
+            data = preparation.with_inputs(self, data, x, counted).replace(settings=self.settings_)
             past, before = self.fitted_.arrays, self.history_
         else:
             data, past, before = self.prepare(x), None, []

@@ -19,7 +19,7 @@ from medjax.data import covariates as coding
 from medjax.data.alignment import Aligned, align
 from medjax.data.cells import Number, cell_text
 from medjax.data.documents import Counted, Documents, Vocabulary
-from medjax.data.sequences import read_sequences
+from medjax.data.sentences import read_sentences
 from medjax.estimators.settings import Setting, setting
 from medjax.estimators.training_set import TrainingSet
 
@@ -32,6 +32,7 @@ class Input:
 
     name: ClassVar[str]  # also that of its setting, or of its argument of `fit`
     settings: ClassVar[Mapping[str, Setting]] = {}
+    needs_order: ClassVar[bool] = False  # If so, it is given the sequences that counting found.
 
     @classmethod
     def read(cls, given: Any, x: Documents, data: TrainingSet) -> Self | None:
@@ -167,26 +168,34 @@ def word_vectors(data: TrainingSet) -> np.ndarray:
 
 @dataclasses.dataclass(frozen=True)
 class TokenSequences(Input):
-    """Each document's known words in order, with its sentences' ends. Counts give none.
+    """Each document's known words in order. Counts give none.
 
     A model finds them in `data.extras["sequences"].sequences`, and in a `Counted`'s `sequences`.
     """
 
     name = "sequences"
+    needs_order = True
 
     sequences: Sequences
 
     @classmethod
     def read(cls, given: Any, x: Documents, data: TrainingSet) -> Self | None:
-        sequences = read_sequences(x, data.vocabulary)
-        return cls(sequences) if sequences else None
-
-    @classmethod
-    def add_to(cls, counted: Counted, x: Documents, vocabulary: Vocabulary) -> Counted:
-        return counted._replace(sequences=read_sequences(x, vocabulary))
+        return cls(given) if given else None
 
     def subset(self, rows: np.ndarray) -> Self:
         return dataclasses.replace(self, sequences=self.sequences.subset(rows))
 
     def digest(self, data: TrainingSet) -> str:
         return digest([self.sequences.tokens, self.sequences.ends])[:12]
+
+
+class Sentences(TokenSequences):
+    """The same, with each text's `sentence_ends`, which take a second reading of it."""
+
+    @classmethod
+    def read(cls, given: Any, x: Documents, data: TrainingSet) -> Self | None:
+        return super().read(read_sentences(x, data.vocabulary) or given, x, data)
+
+    @classmethod
+    def add_to(cls, counted: Counted, x: Documents, vocabulary: Vocabulary) -> Counted:
+        return counted._replace(sequences=read_sentences(x, vocabulary) or counted.sequences)

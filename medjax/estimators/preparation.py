@@ -12,12 +12,12 @@ from scipy import sparse
 
 from medjax.arrays.processes import ProcessGroup
 from medjax.corpus import check_table_sizes
-from medjax.data.documents import Documents, Limits, Vocabulary
+from medjax.data.documents import Counted, Documents, Limits, Vocabulary
 from medjax.data.text.tokenizer import EDITION, Tokenizer
 from medjax.estimators import settings
 from medjax.estimators.family import Family
 from medjax.estimators.heads import Head
-from medjax.estimators.inputs import Covariates, Input
+from medjax.estimators.inputs import Covariates, Input, TokenSequences
 from medjax.estimators.settings import Setting, Settings, plain
 from medjax.estimators.training_set import TrainingSet
 from medjax.storage.checkpoint import Checkpoint
@@ -56,7 +56,9 @@ def prepare(
         )
     saved, given = given_settings(model, checkpoint, group)
     labels, x = model.head.read_labels(y, group), rereadable(x)
-    vocabulary, counts = Vocabulary.learn(x, tokenizer(model, given), limits(model), group)
+    rules = tokenizer(model, given), limits(model)
+    vocabulary, counted = Vocabulary.learn(x, *rules, group, needs_order(model))
+    counts = counted.counts
     data = TrainingSet.of(vocabulary, counts, group)
     data = data.replace(params=params, tuning=saved.get("tuning"))
     if labels:
@@ -66,7 +68,7 @@ def prepare(
         raise ValueError(f"x has {n_docs:,} documents but y has {len(data.targets):,} labels")
     if not data.n_tokens:
         raise ValueError("every document is empty: there are no words to train on")
-    data = with_settings(model, with_inputs(model, data, x, covariates), given)
+    data = with_settings(model, with_inputs(model, data, x, counted, covariates), given)
     group.agree("their model or its settings", [model.name, data.settings._asdict()])
     check_table_sizes(n_docs, n_words, data.settings.n_topics, data.targets.shape[1])
     needed = model.family.memory(model, data)
@@ -130,11 +132,16 @@ def given_settings(
     return saved, {"seed": group.gather_json(drawn)[0]} | saved | given
 
 
+def needs_order(model: Declared) -> bool:
+    return any(kind.needs_order for kind in model.inputs)
+
+
 def with_inputs(
-    model: Declared, data: TrainingSet, x: Documents, covariates: Any = None
+    model: Declared, data: TrainingSet, x: Documents, counted: Counted, covariates: Any = None
 ) -> TrainingSet:
     """With those of the model's `inputs` for which there is something to read."""
-    given = model.get_params(deep=False) | {Covariates.name: covariates}
+    given = model.get_params(deep=False)
+    given |= {Covariates.name: covariates, TokenSequences.name: counted.sequences}
     read = {kind.name: kind.read(given.get(kind.name), x, data) for kind in model.inputs}
     return data.replace(extras={name: extra for name, extra in read.items() if extra})
 

@@ -14,7 +14,7 @@ from medjax.data.text.tokenizer import Tokenizer
 
 
 def counted(text, **rules):
-    vocabulary, counts = Vocabulary.learn([text], Tokenizer(**rules))
+    vocabulary, (counts, *_) = Vocabulary.learn([text], Tokenizer(**rules))
     return dict(zip(vocabulary.words, counts.toarray()[0].tolist(), strict=True))
 
 
@@ -88,7 +88,9 @@ def test_row_hashes_are_splitmix64_and_tell_rows_apart():
 
 
 def test_given_tokens_are_kept_as_they_are():
-    vocabulary, counts = Vocabulary.learn([["the", "A", "7", "the"], ["New York"]], Tokenizer())
+    vocabulary, (counts, *_) = Vocabulary.learn(
+        [["the", "A", "7", "the"], ["New York"]], Tokenizer()
+    )
     assert vocabulary.words == ["7", "A", "New York", "the"]
     assert counts.toarray().tolist() == [[1, 1, 0, 2], [0, 0, 1, 0]]
     with pytest.raises(ValueError, match="trained on token lists"):
@@ -174,7 +176,7 @@ def test_a_label_that_training_never_saw_counts_as_missed():
 
 def test_characters_are_counted_only_in_scripts_without_spaces():
     texts = ["猫：鱼 café <b>1号</b>", "plain text"]
-    vocabulary, counts = Vocabulary.learn(texts, Tokenizer(characters=True))
+    vocabulary, (counts, *_) = Vocabulary.learn(texts, Tokenizer(characters=True))
     pieces = {vocabulary.words[column][1:-1] for column in vocabulary.pieces}
     assert pieces == {"猫", ":", "鱼", "猫:", ":鱼", "1", "号", "1号"}
     assert counts[[1]].sum() == 2
@@ -184,6 +186,8 @@ def test_characters_are_counted_only_in_scripts_without_spaces():
 def test_max_words_keeps_those_in_most_documents():
     tokens = [["rare"] * 9 + ["b", "c"], ["a", "b", "c"], ["a", "c"]]
     assert Vocabulary.learn(tokens, Tokenizer(), Limits(max_words=2))[0].words == ["a", "c"]
-    vocabulary, counts = Vocabulary.learn([[9, 1, 1], [0, 0, 2]], Tokenizer(), Limits(max_words=1))
+    vocabulary, (counts, *_) = Vocabulary.learn(
+        [[9, 1, 1], [0, 0, 2]], Tokenizer(), Limits(max_words=1)
+    )
     assert vocabulary.seen.tolist() == [False, False, True]
     assert counts.toarray().tolist() == [[0, 0, 1], [0, 0, 2]]

@@ -16,7 +16,9 @@ FLAG = "🏴" + "".join(chr(0xE0000 + ord(x)) for x in "gbsct\x7f")
 
 
 def words(text, **rules):
-    vocabulary, counts = Vocabulary.learn([text], Tokenizer(**{"stop_words": frozenset()} | rules))
+    vocabulary, (counts, *_) = Vocabulary.learn(
+        [text], Tokenizer(**{"stop_words": frozenset()} | rules)
+    )
     return Counter(dict(zip(vocabulary.words, counts.toarray()[0].tolist(), strict=True)))
 
 

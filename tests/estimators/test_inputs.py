@@ -13,7 +13,6 @@ import medjax
 from experiments import ablation
 from experiments.studies.records import read_study
 from experiments.support import command
-from medjax.data.sequences import read_sequences
 from medjax.estimators import MODELS
 
 PLUGIN = """
@@ -93,6 +92,10 @@ def test_a_model_that_would_ignore_covariates_refuses_them(planted):
         medjax.LDA().fit(planted.texts, covariates=planted.labels)
 
 
+class BySentence(medjax.BTM):
+    inputs = (medjax.Sentences,)
+
+
 def as_lists(sequences, vocabulary):
     words = list(map(vocabulary.name, sequences.tokens))
     parts = (
@@ -108,8 +111,9 @@ def test_sequences_keep_the_known_words_in_order_with_their_sentences():
         "月亮。太阳",
         "Moon\n\nsun 3.5 rain",
     ]
-    vocabulary = medjax.BTM().prepare(["moon rain sun 月亮 太阳"]).vocabulary
-    found = read_sequences(texts, vocabulary)
+    model = BySentence(n_topics=2, n_iter=1).fit(["moon rain sun 月亮 太阳"])
+    with pytest.warns(UserWarning, match="no usable words"):
+        found, vocabulary = model.count(iter(texts)).sequences, model.vocabulary_
     assert as_lists(found, vocabulary) == [
         ["sun moon rain sun", "", "月亮 太阳", "moon sun rain"],
         ["sun moon", "rain sun", "月亮", "太阳", "moon", "sun rain"],
@@ -118,15 +122,13 @@ def test_sequences_keep_the_known_words_in_order_with_their_sentences():
         ["moon sun rain", "", "sun moon rain sun"],
         ["moon", "sun rain", "sun moon", "rain sun"],
     ]
-    assert (
-        as_lists(read_sequences([["sun", "x", "moon"]], vocabulary), vocabulary)
-        == [["sun moon"]] * 2
-    )
-    assert read_sequences(np.ones((1, 5), int), vocabulary) is None
+    assert as_lists(model.count([["sun", "x", "moon"]]).sequences, vocabulary) == [["sun moon"]] * 2
+    assert model.count(np.ones((1, 5), int)).sequences is None
 
 
-def test_sequences_hold_the_tokens_that_were_counted():
-    data = medjax.BTM().prepare(iter(medjax.demo_corpus()[0]))
+@pytest.mark.parametrize("kind", [medjax.BTM, BySentence])
+def test_sequences_hold_the_tokens_that_were_counted(kind):
+    data = kind(min_df=3).prepare(iter(medjax.demo_corpus()[0]))
     tokens, ends, _ = data.extras["sequences"].sequences
     np.testing.assert_array_equal(np.diff(ends), data.counts.sum(axis=1))
     np.testing.assert_array_equal(np.bincount(tokens), data.counts.sum(axis=0))

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from medjax.arrays.processes import ProcessGroup
+from medjax.corpus import Sequences
 from medjax.data.dataset import WordCounts
 from medjax.data.text.tokenizer import Tokenizer
 
@@ -48,7 +49,7 @@ class Stream(NamedTuple):
         arrays = (np.ones(len(tokens), np.int32), tokens.copy(), ends.astype(np.int32))
         counts = sparse.csr_array(arrays, shape=(len(ends) - 1, len(words)))
         counts.sum_duplicates()
-        return WordCounts(counts, words)
+        return WordCounts(counts, words, Sequences(tokens, ends))
 
 
 def count_texts(
@@ -82,7 +83,8 @@ def count_texts(
     if len(found) == 1:
         return found[0], tokenizer
     counts = sparse.hstack([part.counts for part in found], format="csr")
-    return WordCounts(counts, [word for part in found for word in part.words]), tokenizer
+    words = [word for part in found for word in part.words]
+    return WordCounts(counts, words, found[0].sequences), tokenizer
 
 
 def _count_phrases(stream: Stream, kept: np.ndarray, known: Container[str] | None) -> WordCounts:
