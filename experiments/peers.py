@@ -118,9 +118,8 @@ def coherences(folder: Path) -> Rows:
     model = medjax.from_topic_word(
         np.ones((1, data.x_train.shape[1])), list(map(str, range(data.x_train.shape[1])))
     )
-    top_word_sequences(
-        model, texts, top
-    )  # Python hashes each string once, and that should fall on no one.
+    # Python hashes each string once, and that should fall on no one.
+    top_word_sequences(model, texts, top)
     for name, window, score in (("c_npmi", 10, coherence.npmi), ("c_v", 110, coherence.c_v)):
         start = time.perf_counter()
         value = score(coherence.count(top, top_word_sequences(model, texts, top), window))

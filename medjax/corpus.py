@@ -172,7 +172,7 @@ class Sizes(NamedTuple):
     window: int
 
 
-class Layout(NamedTuple):
+class TileLayout(NamedTuple):
     """The schedule of a whole corpus. Tiles are numbered in the order of the documents."""
 
     shape: tuple[int, int, int, int]  # blocks, rounds, tiles, lanes
@@ -182,7 +182,7 @@ class Layout(NamedTuple):
     bucket: bool
 
     @classmethod
-    def of(cls, lengths: np.ndarray, schedule: Schedule, bucket: bool) -> Layout:
+    def of(cls, lengths: np.ndarray, schedule: Schedule, bucket: bool) -> TileLayout:
         if not lengths.any():
             raise ValueError("every document is empty: there are no words to train on")
         lanes = schedule.lanes or _lanes_for(lengths, schedule.rounds)
@@ -244,14 +244,14 @@ def make_corpus(matrix: Any, schedule: Schedule = Schedule(), bucket: bool = Fal
     """
     counts = as_counts(matrix)
     lengths, word_totals = (counts.sum(axis=axis, dtype=np.int64) for axis in (1, 0))
-    layout, docs = Layout.of(lengths, schedule, bucket), np.arange(len(lengths))
+    layout, docs = TileLayout.of(lengths, schedule, bucket), np.arange(len(lengths))
     return jax.device_put(make_shard(counts, docs, layout, layout.sizes([docs]), word_totals))
 
 
 def make_shard(
     counts: sparse.csr_array,
     docs: np.ndarray,
-    layout: Layout,
+    layout: TileLayout,
     sizes: Sizes,
     word_totals: np.ndarray,
 ) -> Corpus:
@@ -259,9 +259,8 @@ def make_shard(
     n_blocks, n_rounds, round_tiles, lanes = layout.shape
     rounds, places, owners = layout.tiles_of(docs)
     order, totals = np.argsort(rounds, kind="stable"), np.bincount(rounds)
-    tile_slots = np.empty(
-        len(order), np.int32
-    )  # Each round's tiles close up, and keep their order.
+    # Each round's tiles close up, and keep their order.
+    tile_slots = np.empty(len(order), np.int32)
     shifts = np.arange(len(totals)) * sizes.n_tiles - (np.cumsum(totals) - totals)
     tile_slots[order] = np.arange(len(order)) + np.repeat(shifts, totals)
 

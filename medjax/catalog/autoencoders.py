@@ -4,7 +4,7 @@ from medjax.estimators import variational
 from medjax.estimators.common_settings import ALPHA
 from medjax.estimators.fitted import Summary
 from medjax.estimators.inputs import WordVectors, vector_coverage
-from medjax.estimators.settings import NewDefault, Rule, Settings, setting
+from medjax.estimators.settings import Derived, NewDefault, Settings, setting
 from medjax.estimators.variational import Autoencoder, FittedAutoencoder
 lazy from medjax.engines.autoencoder import Design
 lazy from medjax.models import autoencoders as designs
@@ -80,7 +80,7 @@ class NTMR(Autoencoder):
 
     # The likelihood grows with a document's length, and the reward with √V.
     penalty = _PENALTY.defaults_to(
-        Rule(
+        Derived(
             "0.014 N/√V",
             lambda data: 0.014 * data.typical_length / data.vocabulary.seen.sum() ** 0.5,
         )

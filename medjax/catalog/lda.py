@@ -10,7 +10,7 @@ from medjax.estimators import regularized
 from medjax.estimators.common_settings import topics_for
 from medjax.estimators.fitted import Learnt
 from medjax.estimators.regularized import RegularizedLDA
-from medjax.estimators.settings import NewDefault, Rule, per_topic, setting
+from medjax.estimators.settings import Derived, NewDefault, per_topic, setting
 from medjax.estimators.training_set import TrainingSet
 from medjax.regularizers.knowledge import SeedWords, Sparsity
 from medjax.regularizers.learnt_priors import LearntPriors
@@ -25,7 +25,7 @@ _QUICK_START = {
     "hot_start": setting(
         "How many times as large β is at the start. It cools over two fifths of the run.", low=1
     ).defaults_to(
-        Rule("16, or 1 if you give beta", lambda data: 16 if data.params["beta"] is None else 1),
+        Derived("16, or 1 if you give beta", lambda data: 16 if data.params["beta"] is None else 1),
         paper=1,
     ),
     "doc_start": setting(
@@ -100,7 +100,7 @@ class SeededLDA(RegularizedLDA):
     family = UNLABELLED
 
     n_topics = NewDefault(
-        Rule(
+        Derived(
             "one for each 1,000 tokens, from 10 to 100; and more than there are lists of seeds",
             lambda data: max(topics_for(data), len(_seed_lists(data.params["seed_words"])) + 1),
         )

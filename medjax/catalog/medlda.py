@@ -7,7 +7,7 @@ import numpy as np
 
 from medjax.duals import hinge, rules
 from medjax.estimators.common_settings import MARGIN, TUBE, C
-from medjax.estimators.settings import NewDefault, Rule, Settings, of_settings, setting
+from medjax.estimators.settings import Derived, NewDefault, Settings, of_settings, setting
 from medjax.estimators.supervised import Classifier, Regressor, known_values
 from medjax.estimators.training_set import TrainingSet
 from medjax.models import lda, medlda
@@ -17,18 +17,20 @@ from medjax.regularizers.max_margin import MaxMargin
 __all__ = ["CrammerSingerMedLDA", "LogisticLDA", "MedLDA", "MedLDARegressor"]
 
 _C_STEPS, _MARGIN_STEPS = (1, 1 / 4, 4), (1, 1 / 3, 3)
-_HINGE_C = Rule(
+_HINGE_C = Derived(
     "8, or 16 for two classes or several labels", lambda data: 8 if data.codec.is_exclusive else 16
 )
 
 
-def _margin(for_classes: float) -> Rule:
+def _margin(for_classes: float) -> Derived:
     def choose(data: TrainingSet) -> float:
         if data.codec.is_binary:  # The pull on a token is in proportion to cℓ / N_d.
             return float(np.clip(data.typical_length / 50, 1, 3))
         return for_classes if data.codec.is_exclusive else 2.5
 
-    return Rule(f"{for_classes}; for two classes N/50, from 1 to 3; for several labels 2.5", choose)
+    return Derived(
+        f"{for_classes}; for two classes N/50, from 1 to 3; for several labels 2.5", choose
+    )
 
 
 def _variant(s: Settings) -> str:
@@ -98,7 +100,7 @@ class MedLDA(Classifier):
         low=0,
         high=10**6,
     ).defaults_to(
-        Rule(
+        Derived(
             "3, or those of a variant that you give",
             lambda data: _variants_passes if data.params["variant"] else 3,
         ),
@@ -112,7 +114,9 @@ class MedLDA(Classifier):
     ).defaults_to(False)
     # Signs settle later than ranks.
     inference_steps = NewDefault(
-        paper=Rule("10, or 20 for several labels", lambda x: 10 if x.codec.form == "single" else 20)
+        paper=Derived(
+            "10, or 20 for several labels", lambda x: 10 if x.codec.form == "single" else 20
+        )
     )
 
     def regularizer(self, data: TrainingSet) -> MaxMargin:
@@ -171,7 +175,7 @@ class MedLDARegressor(Regressor):
     name = "medlda_regressor"
     searched = {"c": _C_STEPS}
 
-    c = C.defaults_to(Rule("N/25, from 1 to 4", lambda x: np.clip(x.typical_length / 25, 1, 4)))
+    c = C.defaults_to(Derived("N/25, from 1 to 4", lambda x: np.clip(x.typical_length / 25, 1, 4)))
     tube = TUBE.defaults_to(0.1)
 
     def regularizer(self, data: TrainingSet) -> MaxMargin:

@@ -20,7 +20,7 @@ from medjax.estimators.family import Family, Trained
 from medjax.estimators.fitted import FittedCounts, Learnt, Summary, as_proportions
 from medjax.estimators.incremental import Incremental, with_rows
 from medjax.estimators.inputs import TokenSequences
-from medjax.estimators.settings import NewDefault, Rule, per_topic, setting
+from medjax.estimators.settings import Derived, NewDefault, per_topic, setting
 from medjax.estimators.training_set import TrainingSet
 from medjax.models import mixture, online_btm
 from medjax.storage.parts import Arrays
@@ -100,7 +100,7 @@ class DMM(TopicModel):
     family = Family(_dmm_program, FittedDMM)
 
     n_topics = NewDefault(
-        Rule(
+        Derived(
             "one for each 15 documents, from 10 to 300",
             lambda data: max(min(round_up(data.n_docs // 15), 300), 10),
         )
@@ -182,7 +182,7 @@ _BITERMS = Family(
             "Slide the window over the words in their order, and not over a fixed shuffle of them.",
             kind=bool,
         ).defaults_to(
-            Rule("on for texts and token lists, without phrases or characters", _has_order)
+            Derived("on for texts and token lists, without phrases or characters", _has_order)
         ),
     },
     _check_order,
@@ -286,10 +286,10 @@ class OnlineBTM(Incremental):
     inputs = (TokenSequences,)
 
     n_iter = NewDefault(
-        Rule("100 for each slice", lambda x: 100 * (x.params["n_slices"] or _usual_slices(x)))
+        Derived("100 for each slice", lambda x: 100 * (x.params["n_slices"] or _usual_slices(x)))
     )
     n_slices = setting("The slices of time, among which `n_iter` is shared.", kind=int).defaults_to(
-        Rule(
+        Derived(
             "one for each 2,000 documents, up to 10",
             lambda data: lambda s: min(_usual_slices(data), s.n_iter),
         )

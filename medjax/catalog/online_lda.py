@@ -18,8 +18,8 @@ from medjax.estimators.common_settings import ALPHA, BATCH_SIZE, BETA, INFERENCE
 from medjax.estimators.family import Family, Trained
 from medjax.estimators.fitted import FittedCounts, Learnt
 from medjax.estimators.incremental import Incremental, with_rows
-from medjax.estimators.saving import Record
-from medjax.estimators.settings import NewDefault, Rule, per_topic, setting
+from medjax.estimators.saving import Provenance
+from medjax.estimators.settings import Derived, NewDefault, per_topic, setting
 from medjax.estimators.training_set import TrainingSet
 from medjax.models import online_lda
 from medjax.storage.checkpoint import Checkpoint
@@ -86,7 +86,7 @@ class OnlineLDA(Incremental):
     family = Family(_program, FittedCounts)
 
     n_iter = NewDefault(
-        Rule(
+        Derived(
             f"5, or enough for about {_LEAST_UPDATES} updates",
             lambda data: lambda s: max(_LEAST_UPDATES // ceil_div(data.n_docs, s.batch_size), 5),
         )
@@ -133,7 +133,7 @@ class OnlineLDA(Incremental):
         program = dataclasses.replace(_program(self, data), init=_init, step=step, jit=False)
         s, identity = data.settings, preparation.identity(self, data)
         trained, history = loop.train(program, s.seed, s.n_iter, self.verbose, checkpoint, identity)
-        return self.become(trained, Record(history))
+        return self.become(trained, Provenance(history))
 
     def _prepare_stream(
         self, parts: Iterable[Documents], checkpoint: Checkpoint | None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from medjax.estimators.common_settings import MARGIN, TUBE, C, topics_up_to
-from medjax.estimators.settings import NewDefault, Rule, setting
+from medjax.estimators.settings import Derived, NewDefault, setting
 from medjax.estimators.supervised import CLASS_TOPICS, Classifier, Regressor, known_values
 from medjax.estimators.training_set import TrainingSet
 from medjax.regularizers import augmented, smooth
@@ -123,8 +123,8 @@ class SLDARegressor(Regressor):
         return Augmented(known, augmented.Normal(values), data.settings.variance)
 
 
-def _more_than_classes(usual: Rule) -> Rule:
-    return Rule(
+def _more_than_classes(usual: Derived) -> Derived:
+    return Derived(
         f"{usual.text}; and more than there are classes",
         lambda data: max(usual.of_data(data), len(data.codec.classes) + 1),
     )
@@ -152,7 +152,7 @@ class DiscLDA(Classifier):
     n_topics = NewDefault(_more_than_classes(CLASS_TOPICS), _more_than_classes(topics_up_to(100)))
     label_start = NewDefault(0)  # The first sweep does more.
     class_topics = setting("The topics that each class has to itself.", kind=int).defaults_to(
-        Rule(
+        Derived(
             "four fifths of K, shared among the classes",
             lambda data: lambda s: max(4 * s.n_topics // (5 * len(data.codec.classes)), 1),
         )

@@ -11,7 +11,7 @@ from medjax.estimators.base import TopicModel
 from medjax.estimators.common_settings import C, topics_for
 from medjax.estimators.fitted import Summary
 from medjax.estimators.inputs import Covariates, WordVectors, vector_coverage
-from medjax.estimators.settings import NewDefault, Rule, Settings, of_settings, setting
+from medjax.estimators.settings import Derived, NewDefault, Settings, of_settings, setting
 from medjax.estimators.supervised import Classifier
 from medjax.estimators.training_set import TrainingSet
 from medjax.estimators.variational import Autoencoder, FittedAutoencoder
@@ -126,12 +126,12 @@ class Scholar(Classifier):
     deviations_, vector_coverage_ = property(variational.deviations), property(vector_coverage)
 
     n_topics = NewDefault(
-        Rule(
+        Derived(
             "one for each 1,000 tokens, from 10 to 50, but one or more a class, up to 1,000",
             lambda data: max(topics_for(data, 50), min(len(data.codec.classes), 1000)),
         )
     )
     # Against a few words, a heavy label would make a class's topics all alike.
     c = C.defaults_to(
-        Rule("N/4, from 5 to 20", lambda data: np.clip(data.typical_length / 4, 5, 20)), low=0
+        Derived("N/4, from 5 to 20", lambda data: np.clip(data.typical_length / 4, 5, 20)), low=0
     )

@@ -18,7 +18,7 @@ from medjax.estimators.family import Family, Trained
 from medjax.estimators.fitted import Fitted, FittedCodes, Learnt, Solved, WordShares, each_document
 from medjax.estimators.heads import Classes
 from medjax.estimators.refit import fit_logistic
-from medjax.estimators.settings import NewDefault, Rule, Settings, per_topic, setting
+from medjax.estimators.settings import Derived, NewDefault, Settings, per_topic, setting
 from medjax.estimators.supervised import Classifier
 from medjax.estimators.training_set import TrainingSet
 from medjax.models import sage, stc
@@ -198,7 +198,7 @@ class MedSTC(Classifier):
     codes = _codes
 
     n_topics = NewDefault(
-        Rule(
+        Derived(
             "one for each 1,000 tokens, from 10 to 100, but two or more a class, up to 2,000",
             lambda data: max(common.topics_for(data), min(2 * len(data.codec.classes), 2000)),
         )

@@ -70,7 +70,7 @@ def _train(
         )
         _log.info("%s: read a part at a time", ", ".join(values.data))
         model.fit_stream(lambda: (part.documents for part in parts()), _cleared(checkpoint, group))
-        model.record_.layout = layouts[0]
+        model.provenance_.layout = layouts[0]
     else:
         test = _fit(values, model, checkpoint, group)
     if group.rank == 0:
@@ -115,7 +115,7 @@ def _fit(
         print(describe_held_out(score), flush=True)
     del data
     model.fit_prepared(prepared, _cleared(checkpoint, group))
-    model.record_.layout, model.record_.held_out = layout, score
+    model.provenance_.layout, model.provenance_.held_out = layout, score
     return test
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 SHARE = 0.2  # of the rows, wherever a score needs some held out
 
 
-class Split(NamedTuple):
+class HeldOutRows(NamedTuple):
     held_out: np.ndarray  # whether each row is
     reserved: np.ndarray  # whether it had to stay
     ranks: np.ndarray  # its place in the random order; copies share one
@@ -21,7 +21,7 @@ def hold_out(
     wanted: int,
     kept: Iterable[np.ndarray | sparse.csr_array] = (),
     counted: np.ndarray | None = None,
-) -> Split:
+) -> HeldOutRows:
     """Hold out about `wanted` rows, or as many as can be spared.
 
     Args:
@@ -41,4 +41,4 @@ def hold_out(
         reserved |= np.isin(ranks, last)
     candidates = ranks[~reserved if counted is None else counted & ~reserved]
     last_rank = np.sort(candidates)[:wanted].max(initial=-1)
-    return Split((ranks <= last_rank) & ~reserved, reserved, ranks)
+    return HeldOutRows((ranks <= last_rank) & ~reserved, reserved, ranks)

@@ -34,7 +34,7 @@ _BOUND_SAMPLES = 4
 type Numbers = Mapping[str, ArrayLike]  # a model's settings by name, and `n_docs`
 
 
-class Term(NamedTuple):
+class LossTerm(NamedTuple):
     """Something that a model adds to the loss.
 
     Attributes:
@@ -61,7 +61,7 @@ class Design(NamedTuple):
     mixture: Callable | None = None  # from the table to φ; None is the product decoder
     normalised_product: bool = False  # batch norm on θW
     penalty: Callable | None = None  # of the topics and the word vectors
-    terms: tuple[Term, ...] = ()
+    terms: tuple[LossTerm, ...] = ()
 
 
 class Hyper(NamedTuple):
@@ -105,7 +105,7 @@ class Decoder(NamedTuple):
 
 
 class Forward(NamedTuple):
-    """A minibatch's pass through the network, as a `Term` sees it."""
+    """A minibatch's pass through the network, as a `LossTerm` sees it."""
 
     config: Autoencoder
     weights: Weights

@@ -69,7 +69,7 @@ class Terms(NamedTuple):
     word_term: Callable[[jax.Array, jax.Array, jax.Array], jax.Array] | None = None
 
 
-class Tokens(NamedTuple):
+class FlatTokens(NamedTuple):
     """Each token of a count matrix, on the host."""
 
     words: np.ndarray
@@ -78,7 +78,7 @@ class Tokens(NamedTuple):
     indptr: np.ndarray
 
     @classmethod
-    def of(cls, counts: sparse.csr_array) -> Tokens:
+    def of(cls, counts: sparse.csr_array) -> FlatTokens:
         ends = np.append(0, np.cumsum(counts.data))
         earlier = np.arange(ends[-1]) - np.repeat(ends[:-1], counts.data)
         words, repeats = (np.repeat(x, counts.data) for x in (counts.indices, counts.data))
@@ -87,7 +87,7 @@ class Tokens(NamedTuple):
 
 def documents(counts: sparse.csr_array, n_tiles: int | None = None) -> Items:
     """An item for each row, with `n_tiles` tiles of 4 tokens in a round."""
-    tokens = Tokens.of(counts)
+    tokens = FlatTokens.of(counts)
     lengths, n_tokens = np.diff(tokens.indptr), len(tokens.words)
     n_tiles = n_tiles or min(n_tokens // (_LANES * _LEAST_ROUNDS), widened(_DOCUMENT_TILES))
     tiling = tile(tokens.indptr, _LANES, n_tiles)

@@ -27,10 +27,8 @@ def tile(indptr: np.ndarray, width: int, n_tiles: int) -> Tiling:
         edges.append(int(np.searchsorted(ends, starts[edges[-1]] + n_tiles, side="right")))
     sizes = np.diff(edges)
     batches, leaders = np.repeat(np.arange(len(sizes)), sizes), np.repeat(edges[:-1], sizes)
-    rows, tile_slots = (
-        np.arange(len(lengths)) - leaders,
-        batches * n_tiles + starts - starts[leaders],
-    )
+    rows = np.arange(len(lengths)) - leaders
+    tile_slots = batches * n_tiles + starts - starts[leaders]
 
     entries = np.full((len(sizes), n_tiles, width), -1, np.int32)
     flat = np.arange(indptr[-1], dtype=np.int32)

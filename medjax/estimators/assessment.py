@@ -14,7 +14,7 @@ from medjax.data.text.tokenizer import Tokenizer
 from medjax.estimators.base import TopicModel
 from medjax.estimators.family import Trained
 from medjax.estimators.fitted import Learnt
-from medjax.estimators.saving import Record
+from medjax.estimators.saving import Provenance
 from medjax.estimators.settings import Settings
 from medjax.metrics import coherence, proportions, topics
 
@@ -51,7 +51,7 @@ def from_topic_word(
     )
     phi = (weights / weights.sum(axis=1, keepdims=True)).T.astype(np.float32, order="C")
     arrays: dict[str, np.ndarray] = {"topic_word": phi, "topic_sizes": np.ones(n_topics)}
-    return GivenTopics().become(Trained(Learnt(settings, vocabulary, arrays, {})), Record())
+    return GivenTopics().become(Trained(Learnt(settings, vocabulary, arrays, {})), Provenance())
 
 
 def assess(

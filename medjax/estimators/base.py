@@ -24,7 +24,7 @@ from medjax.estimators.family import Family, Trained
 from medjax.estimators.fitted import Fitted
 from medjax.estimators.heads import Head
 from medjax.estimators.inputs import Input
-from medjax.estimators.settings import UNSET, Rule, Setting, Settings
+from medjax.estimators.settings import UNSET, Derived, Setting, Settings
 from medjax.estimators.training_set import TrainingSet
 from medjax.metrics import coherence
 from medjax.metrics import topics as topic_metrics
@@ -45,7 +45,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
     Attributes:
         name: for `--model` and in files. A class that sets one joins `estimators.MODELS`.
         family: how it is trained, and what that leaves.
-        head: what it predicts: nothing, `Classes` or `Numbers`.
+        head: what it predicts: nothing, `Classes` or `Values`.
         inputs: what it reads besides counts: `Covariates`, `WordVectors`, `TokenSequences` or
             `Sentences`.
     """
@@ -60,7 +60,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
 
     fitted_: Fitted
     head_: Head
-    record_: saving.Record
+    provenance_: saving.Provenance
 
     # scikit-learn takes any argument but X and y for metadata.
     __metadata_request__fit = {"x": UNUSED, "checkpoint": UNUSED}
@@ -82,7 +82,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
         preset, found = data.params.get("preset", "auto"), {}
         for name, setting in self.declared_settings.items():
             if setting.recorded and (default := setting.under(preset)) is not UNSET:
-                found[name] = default.of_data(data) if isinstance(default, Rule) else default
+                found[name] = default.of_data(data) if isinstance(default, Derived) else default
         return found
 
     def fit(
@@ -123,15 +123,14 @@ class TopicModel(TransformerMixin, BaseEstimator):
         if checkpoint and checkpoint.saved_run(**identity):
             data = data.replace(saved_order=checkpoint.order())
         s, program = data.settings, self.family.program(self, data)
-        result = loop.train(
-            program, s.seed, s.n_iter, self.verbose, checkpoint, identity, data.group
-        )
-        return self.become(result[0], saving.Record.of(data, result[1]))
+        options = (self.verbose, checkpoint, identity, data.group)
+        trained, history = loop.train(program, s.seed, s.n_iter, *options)
+        return self.become(trained, saving.Provenance.of(data, history))
 
-    def become(self, trained: Trained, record: saving.Record) -> Self:
+    def become(self, trained: Trained, provenance: saving.Provenance) -> Self:
         """Be the fitted model of what a program, or a file, has left."""
         no_labels = Head(np.empty((0, trained.learnt.settings.n_topics)))
-        self.head_, self.record_ = trained.head or no_labels, record
+        self.head_, self.provenance_ = trained.head or no_labels, provenance
         self.fitted_ = self.family.fitted.of(self, trained.learnt)
         return self
 
@@ -144,7 +143,9 @@ class TopicModel(TransformerMixin, BaseEstimator):
         params = preparation.plain_params(self)
         if isinstance(self.random_state, np.random.RandomState):
             params["random_state"] = self.settings_.seed
-        saving.save(path, self.name, params, Trained(self.fitted_.learnt, self.head_), self.record_)
+        saving.save(
+            path, self.name, params, Trained(self.fitted_.learnt, self.head_), self.provenance_
+        )
 
     @property
     def settings_(self) -> Settings:
@@ -169,12 +170,12 @@ class TopicModel(TransformerMixin, BaseEstimator):
     @property
     def history_(self) -> loop.History:
         """What each iteration reported."""
-        return self.record_.history
+        return self.provenance_.history
 
     @property
     def layout_(self) -> Layout | None:
         """The columns that `medjax train` read, by which it reads later files."""
-        return self.record_.layout
+        return self.provenance_.layout
 
     @property
     def n_features_in_(self) -> int:
@@ -201,12 +202,12 @@ class TopicModel(TransformerMixin, BaseEstimator):
     @LabelledProperty
     def held_out_(self) -> dict[str, Any] | None:
         """The held-out score and its baselines, if `medjax train` gave one."""
-        return self.record_.held_out
+        return self.provenance_.held_out
 
     @LabelledProperty
     def tuning_(self) -> list[dict[str, Any]] | None:
         """What `tune` tried, if it was set."""
-        return self.record_.tuning
+        return self.provenance_.tuning
 
     def top_words(self, n: int = 10, distinctive: bool = True) -> list[list[str]]:
         """Each topic's `n` most distinctive words; column numbers if trained on a count matrix.
@@ -233,7 +234,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
     def trained_on(self, x: Documents | Counted) -> np.ndarray:
         """Whether each document has exactly the known words of one that was in training."""
         hashes = row_hashes(self.count(x).counts)
-        return np.isin(hashes, self.record_.hashes) & (hashes != 0)
+        return np.isin(hashes, self.provenance_.hashes) & (hashes != 0)
 
     def transform(self, x: Documents | Counted, covariates: Any = None) -> np.ndarray:
         """Documents x topics proportions, inferred without any label. Each row sums to 1.

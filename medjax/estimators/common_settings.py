@@ -1,7 +1,7 @@
 """The settings that many models share, each described once."""
 
 from medjax.corpus import round_up
-from medjax.estimators.settings import Rule, python_only, setting
+from medjax.estimators.settings import Derived, python_only, setting
 from medjax.estimators.training_set import TrainingSet
 
 ALPHA = setting("α, the Dirichlet prior on a document's topics. A smaller one gives it fewer.")
@@ -21,8 +21,8 @@ def topics_for(data: TrainingSet, most: int = 100) -> int:
     return max(min(round_up(data.n_tokens // 1000), most), 10)
 
 
-def topics_up_to(most: int) -> Rule:
-    return Rule(f"one for each 1,000 tokens, from 10 to {most}", lambda x: topics_for(x, most))
+def topics_up_to(most: int) -> Derived:
+    return Derived(f"one for each 1,000 tokens, from 10 to {most}", lambda x: topics_for(x, most))
 
 
 SIZES = {

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from medjax.estimators import common_settings
-from medjax.estimators.settings import UNSET, Rule, Setting, collect
+from medjax.estimators.settings import UNSET, Derived, Setting, collect
 
 MODELS: dict[str, Any] = {}  # Every estimator class that has a name, by that name.
 _WIDTH = 88
@@ -59,7 +59,7 @@ def describe(setting: Setting) -> str:
 
 def describe_default(setting: Setting, preset: str = "auto") -> str:
     value = setting.default if setting.default is not None else setting.under(preset)
-    return value.text if isinstance(value, Rule) else "None" if value is UNSET else str(value)
+    return value.text if isinstance(value, Derived) else "None" if value is UNSET else str(value)
 
 
 def attributes(cls: Any) -> dict[str, str]:

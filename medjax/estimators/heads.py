@@ -142,7 +142,7 @@ class Classes(Head):
         return np.where(scores > 0, probabilities, 1 - probabilities).prod(axis=1)
 
 
-class Numbers(Head):
+class Values(Head):
     """A number for each document. Scores are differences from the mean, in the labels' units."""
 
     has_labels = has_numbers = True

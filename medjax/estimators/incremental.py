@@ -8,7 +8,7 @@ from medjax.corpus import check_table_sizes
 from medjax.data.documents import Documents
 from medjax.estimators import preparation
 from medjax.estimators.base import TopicModel
-from medjax.estimators.saving import Record
+from medjax.estimators.saving import Provenance
 from medjax.estimators.training_set import TrainingSet
 from medjax.storage.parts import Arrays
 from medjax.training import loop
@@ -40,7 +40,7 @@ class Incremental(TopicModel):
             data, past, before = self.prepare(x), None, []
         program, n_iter = self.part_program(data, past)
         trained, history = loop.train(program, data.settings.seed, n_iter)
-        return self.become(trained, Record(before + history[-1:]))
+        return self.become(trained, Provenance(before + history[-1:]))
 
 
 def with_rows(table: np.ndarray, n_words: int) -> np.ndarray:

@@ -21,7 +21,7 @@ from medjax.estimators.base import TopicModel
 from medjax.estimators.common_settings import BATCH_SIZE, SIZES, topics_up_to
 from medjax.estimators.family import Trained
 from medjax.estimators.fitted import Learnt
-from medjax.estimators.settings import NewDefault, Rule, python_only, setting
+from medjax.estimators.settings import Derived, NewDefault, python_only, setting
 from medjax.estimators.training_set import TrainingSet
 from medjax.training import memory
 from medjax.training.loop import Program
@@ -37,7 +37,7 @@ SETTINGS = {
         200, description="The most epochs. The model is that of the least held-out loss."
     ),
     "batch_size": BATCH_SIZE.defaults_to(
-        Rule(
+        Derived(
             "D/32, from 16 to 200",
             lambda data: int(np.clip(np.count_nonzero(data.hashes) // 32, 16, 200)),
         )

@@ -15,8 +15,8 @@ from medjax.estimators.base import TopicModel
 from medjax.estimators.common_settings import ALPHA, BETA, INFERENCE_STEPS
 from medjax.estimators.family import Family, Trained
 from medjax.estimators.fitted import FittedCounts, Learnt
-from medjax.estimators.saving import Record
-from medjax.estimators.settings import Rule, Settings, per_topic, setting
+from medjax.estimators.saving import Provenance
+from medjax.estimators.settings import Derived, Settings, per_topic, setting
 from medjax.estimators.training_set import TrainingSet, damped
 from medjax.models import lda
 from medjax.regularizers.base import HasLogFactor, Regularizer
@@ -58,11 +58,11 @@ SETTINGS = {
     ).defaults_to(False),
     "rounds": setting(
         "The parts in which a document is resampled; counts are refreshed after each.", kind=int
-    ).defaults_to(Rule("4, or 32 if a label's factor depends on the counts", lambda data: 0)),
+    ).defaults_to(Derived("4, or 32 if a label's factor depends on the counts", lambda data: 0)),
     "samples": setting(
         "How many later iterations are averaged into the model.", kind=int
     ).defaults_to(
-        Rule("12, or fewer for a short run or past 11 million tokens", _samples), paper=1
+        Derived("12, or fewer for a short run or past 11 million tokens", _samples), paper=1
     ),
     "inference_steps": INFERENCE_STEPS.defaults_to(20),
     "n_devices": setting(
@@ -200,7 +200,7 @@ def adopt[Model: TopicModel](
     """Become the model of a `state` that the core reached, averaged with `earlier` samples."""
     (chain, own), samples = state, [*earlier, Sample.of(state)]
     trained = _trained(model, data, corpus, np.array(chain.counts.word_topic), own, samples)
-    return model.become(trained, Record.of(data, history))
+    return model.become(trained, Provenance.of(data, history))
 
 
 class RegularizedLDA(TopicModel):

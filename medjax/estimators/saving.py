@@ -19,7 +19,7 @@ _LEARNT = "topics."  # Opens the name of each array of a `Learnt`.
 
 
 @dataclasses.dataclass
-class Record:
+class Provenance:
     """How a model came to be. `medjax train` adds the last two."""
 
     history: History = dataclasses.field(default_factory=list)
@@ -29,12 +29,12 @@ class Record:
     held_out: dict[str, Any] | None = None
 
     @classmethod
-    def of(cls, data: TrainingSet, history: History) -> Record:
+    def of(cls, data: TrainingSet, history: History) -> Provenance:
         return cls(history, np.unique(data.group.concatenate(data.hashes)), data.tuning)
 
 
 def save(
-    path: PathLike, name: str, params: dict[str, Any], trained: Trained, record: Record
+    path: PathLike, name: str, params: dict[str, Any], trained: Trained, provenance: Provenance
 ) -> None:
     """Write the model called `name`, which was given the settings `params`."""
     learnt = trained.learnt
@@ -45,12 +45,12 @@ def save(
         "settings": learnt.settings._asdict(),
         "inputs": dict(learnt.inputs),
         "vocabulary": parts.pack_vocabulary(learnt.vocabulary),
-        "history": record.history,
-        "tuning": record.tuning,
-        "layout": record.layout and record.layout._asdict(),
-        "held_out": record.held_out,
+        "history": provenance.history,
+        "tuning": provenance.tuning,
+        "layout": provenance.layout and provenance.layout._asdict(),
+        "held_out": provenance.held_out,
     }
-    arrays |= {"seen_words": learnt.vocabulary.seen, "training_hashes": record.hashes}
+    arrays |= {"seen_words": learnt.vocabulary.seen, "training_hashes": provenance.hashes}
     own = dict(learnt.arrays)
     if "counts" in own:
         arrays |= parts.pack_counts(own.pop("counts"))
@@ -88,10 +88,10 @@ def _restore(
     learnt = Learnt(settings, vocabulary, own, header["inputs"])
     head = cls.head.unpack(header, arrays, settings.n_topics)
     layout = header["layout"] and Layout(**header["layout"])
-    record = Record(
+    provenance = Provenance(
         header["history"], arrays["training_hashes"], header["tuning"], layout, header["held_out"]
     )
-    model = cls(**header["params"], tokenizer=tokenizer).become(Trained(learnt, head), record)
+    model = cls(**header["params"], tokenizer=tokenizer).become(Trained(learnt, head), provenance)
     if model.word_topic_counts_.shape != (len(vocabulary.seen), settings.n_topics):
         raise ValueError("its vocabulary and its topics differ in size")
     return model

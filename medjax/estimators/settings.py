@@ -11,7 +11,7 @@ import numpy as np
 UNSET = sentinel("UNSET")
 
 
-class Rule(NamedTuple):
+class Derived(NamedTuple):
     """A default that depends on the corpus.
 
     Attributes:
@@ -23,12 +23,12 @@ class Rule(NamedTuple):
     of_data: Callable[[Any], Any]
 
 
-def of_settings(text: str, function: Callable[[Settings], Any]) -> Rule:
+def of_settings(text: str, function: Callable[[Settings], Any]) -> Derived:
     """A default that depends only on other settings."""
-    return Rule(text, lambda data: function)
+    return Derived(text, lambda data: function)
 
 
-def per_topic(total: float) -> Rule:
+def per_topic(total: float) -> Derived:
     """A default of `total` / K."""
     return of_settings(f"{total:g}/K", lambda s: total / s.n_topics)
 
@@ -45,7 +45,7 @@ class Setting:
     choices: Collection[str]
     recorded: bool
     is_flag: bool = True
-    auto: Any = UNSET  # what None stands for: a value or a Rule
+    auto: Any = UNSET  # what None stands for: a value or a Derived
     paper: Any = UNSET  # the same, under preset="paper"
 
     def defaults_to(self, auto: Any = UNSET, paper: Any = UNSET, **changes: Any) -> Any:

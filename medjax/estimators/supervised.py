@@ -11,8 +11,8 @@ from medjax.data.documents import Counted, Documents
 from medjax.estimators import refit, regularized, tuning
 from medjax.estimators.base import TopicModel
 from medjax.estimators.common_settings import LABEL_START, topics_for, topics_up_to
-from medjax.estimators.heads import Classes, Numbers
-from medjax.estimators.settings import NewDefault, Rule, setting
+from medjax.estimators.heads import Classes, Values
+from medjax.estimators.settings import Derived, NewDefault, setting
 from medjax.estimators.training_set import TrainingSet
 
 _SMALL_CORPUS = 1_000_000  # tokens
@@ -57,7 +57,7 @@ _SETTINGS = regularized.SETTINGS | {
         "Refit and calibrate the weights, on proportions inferred as if for new documents.",
         kind=bool,
     ).defaults_to(
-        Rule(
+        Derived(
             f"on from {refit.FEWEST_DOCS} labelled documents",
             lambda data: data.n_labelled_docs >= refit.FEWEST_DOCS,
         ),
@@ -67,7 +67,7 @@ _SETTINGS = regularized.SETTINGS | {
         "Search the loss's weights on a validation split.", False, bool, recorded=False
     ),
 }
-CLASS_TOPICS = Rule(
+CLASS_TOPICS = Derived(
     "one for each 1,000 tokens, from 10 to 200, but at least two for each class, or about four for "
     f"each of several labels, up to {_MOST_TOPICS:,}",
     topics_for_classes,
@@ -75,18 +75,19 @@ CLASS_TOPICS = Rule(
 _CLASSIFIER_SETTINGS = _SETTINGS | {
     "n_topics": NewDefault(CLASS_TOPICS, paper=topics_up_to(100)),
     "n_iter": NewDefault(
-        Rule("20, or 40 for several labels or under a million tokens", _sweeps), 50
+        Derived("20, or 40 for several labels or under a million tokens", _sweeps), 50
     ),
     # With few classes a word's evidence is weak, and a rare word's is mostly noise.
     "beta": regularized.SETTINGS["beta"].defaults_to(
-        Rule(
+        Derived(
             "0.2 over the number of classes, and at least 0.01",
             lambda data: max(0.2 / max(len(data.codec.classes), 2), 0.01),
         ),
         paper=0.01,
     ),
     "label_start": LABEL_START.defaults_to(
-        Rule("0.3, or 0.5 under a million tokens, or 0.7 for several labels", _label_start), paper=0
+        Derived("0.3, or 0.5 under a million tokens, or 0.7 for several labels", _label_start),
+        paper=0,
     ),
 }
 _REGRESSOR_SETTINGS = _SETTINGS | {
@@ -176,7 +177,7 @@ class Regressor(TopicModel):
     own units. A subclass is as for `Classifier`.
     """
 
-    head = Numbers
+    head = Values
     family = regularized.FAMILY._replace(settings=_REGRESSOR_SETTINGS, complete=_complete)
     searched: ClassVar[dict[str, tuple[float, ...]]] = {}
     regularizer, keep_state = regularized.regularizer, regularized.keep_state
@@ -193,11 +194,11 @@ class Regressor(TopicModel):
         scores = self.task_scores(x)
         return self.head_.codec.decode(scores)
 
-    def make_head(self, data: TrainingSet, coef: np.ndarray, held_out: HeldOut | None) -> Numbers:
+    def make_head(self, data: TrainingSet, coef: np.ndarray, held_out: HeldOut | None) -> Values:
         """From the regulariser's weights, refitted if there are `held_out` proportions."""
         if held_out is not None:
             coef = refit.fit_ridge(held_out[1], held_out[0], coef)
-        return Numbers(coef * np.float64(data.codec.spread), data.codec)
+        return Values(coef * np.float64(data.codec.spread), data.codec)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

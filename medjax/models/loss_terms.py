@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from medjax.engines.autoencoder import Autoencoder, Buffers, Forward, Numbers, Term, Weights
+from medjax.engines.autoencoder import Autoencoder, Buffers, Forward, LossTerm, Numbers, Weights
 
 _NEGLIGIBLE = 0.05  # Under the sparse prior, a smaller weight is 0.
 
@@ -30,7 +30,7 @@ def _merge_last_topic(codes: jax.Array, n_active: jax.Array) -> jax.Array:
     return codes + codes[:, n_active - 1, None] * ((places == -1) * 1 - (places == 0))
 
 
-GROWTH = Term("growth", _grow, _start_small)
+GROWTH = LossTerm("growth", _grow, _start_small)
 
 
 def classifier(weights: Weights) -> jax.Array:
@@ -58,7 +58,7 @@ def _label_loss(forward: Forward, buffers: Buffers) -> tuple[jax.Array | float, 
     return forward.numbers["c"] * losses.mean(), buffers
 
 
-LABELS = Term("labels", _label_loss, _no_classifier)
+LABELS = LossTerm("labels", _label_loss, _no_classifier)
 
 
 def _sparse_prior(forward: Forward, buffers: Buffers) -> tuple[jax.Array, Buffers]:
@@ -73,4 +73,4 @@ def _zero_small(table: jax.Array, numbers: Numbers) -> jax.Array:
     return jnp.where(jnp.abs(table) < _NEGLIGIBLE * jnp.sign(numbers["sparsity"]), 0, table)
 
 
-SPARSE_PRIOR = Term("sparse_prior", _sparse_prior, prune=_zero_small)
+SPARSE_PRIOR = LossTerm("sparse_prior", _sparse_prior, prune=_zero_small)

@@ -13,7 +13,7 @@ lazy from scipy import special
 
 from medjax.corpus import PADDING, Sequences
 from medjax.engines import items as engine
-from medjax.engines.items import Chain, Items, Tallies, Terms, Tokens
+from medjax.engines.items import Chain, FlatTokens, Items, Tallies, Terms
 
 WINDOW = 15  # tokens
 
@@ -48,7 +48,7 @@ def step(
 
 def shuffled(counts: sparse.csr_array) -> Sequences:
     """An order for documents that have lost theirs, which is the same whenever they are."""
-    tokens = Tokens.of(counts)
+    tokens = FlatTokens.of(counts)
     docs = np.repeat(np.arange(counts.shape[0]), np.diff(tokens.indptr))
     mixed = tokens.words.astype(np.uint32) * np.uint32(0x9E3779B9)
     mixed = (mixed + tokens.earlier.astype(np.uint32)) * np.uint32(0x85EBCA6B)
@@ -79,7 +79,7 @@ def document_posterior(
     counts: sparse.csr_array,
 ) -> np.ndarray:
     """DMM's p(k | d), from n_kw, n_k + Vβ and m_k + α. On the host, for the sake of float64."""
-    tokens = Tokens.of(counts)
+    tokens = FlatTokens.of(counts)
     logs = np.log(word_topic[tokens.words] + (beta + tokens.earlier[:, None]))
     each = np.arange(len(logs))
     logs = sparse.csr_array((np.ones(len(each)), each, tokens.indptr)) @ logs if len(each) else 0

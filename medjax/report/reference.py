@@ -24,13 +24,13 @@ Python only; [input.md](input.md#words) has the flags for stop words, and `--see
 `random_state`. One that you leave out takes the default, and `settings_` records it. K is the \
 number of topics, D of documents and V of words, and N is the mean length of a document."""
 
-type Settings = Mapping[str, Setting]
+type Declared = Mapping[str, Setting]
 
 
 def page() -> str:
     """In Markdown. What many models share is listed once."""
     shared = common_settings.WORDS | common_settings.RUN
-    groups: dict[str, Settings] = {
+    groups: dict[str, Declared] = {
         "Classifiers under a regulariser": _without(Classifier.declared_settings, shared),
         "Regressors": _without(Regressor.declared_settings, shared),
         "LDA without labels": _without(regularized.RegularizedLDA.declared_settings, shared),
@@ -47,7 +47,7 @@ def page() -> str:
     return "\n\n".join([_INTRODUCTION, markdown(index), *sections]) + "\n"
 
 
-def _without(settings: Settings, others: Settings) -> dict[str, Setting]:
+def _without(settings: Declared, others: Declared) -> dict[str, Setting]:
     return {name: each for name, each in settings.items() if others.get(name) != each}
 
 
@@ -60,7 +60,7 @@ def _index_row(model: type[TopicModel]) -> list[str]:
     return [_link(model.__name__), f"`{model.name}`", labels, model.story.partition("\n")[0]]
 
 
-def _model(model: type[TopicModel], shared: Settings, groups: Mapping[str, Settings]) -> str:
+def _model(model: type[TopicModel], shared: Declared, groups: Mapping[str, Declared]) -> str:
     """Each group whose settings it has is linked, unless an earlier one has covered those."""
     own, links, covered = (
         _without(model.declared_settings, shared),
@@ -81,11 +81,11 @@ def _model(model: type[TopicModel], shared: Settings, groups: Mapping[str, Setti
     return "\n\n".join(parts + [_table(own)] * bool(own))
 
 
-def _matches(settings: Settings, group: Settings) -> int:
+def _matches(settings: Declared, group: Declared) -> int:
     return len(group) - len(_without(group, settings))
 
 
-def _table(settings: Settings) -> str:
+def _table(settings: Declared) -> str:
     rows = [["Setting", "Meaning", "Default", 'With `preset="paper"`']]
     for name, each in settings.items():
         default, paper = describe_default(each), describe_default(each, "paper")

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from medjax.arrays.processes import ProcessGroup
 from medjax.arrays.sharding import AXIS
-from medjax.corpus import PADDING, Corpus, Layout, Schedule, make_shard
+from medjax.corpus import PADDING, Corpus, Schedule, TileLayout, make_shard
 
 _SPLIT = PartitionSpec(AXIS)
 
@@ -92,7 +92,7 @@ class Placement:
         lengths = np.zeros(sum(map(len, every_place)), np.int64)
         lengths[np.concatenate(every_place)] = group.concatenate(counts.sum(axis=1, dtype=np.int64))
         word_totals = group.sum(counts.sum(axis=0, dtype=np.int64))
-        self.layout = Layout.of(lengths, schedule, bucket=True)
+        self.layout = TileLayout.of(lengths, schedule, bucket=True)
         shards = [part for held in every_place for part in self.layout.deal(np.sort(held), each)]
         mine, order = shards[group.rank * each :][:each], np.argsort(places)
         self.rows = [order[np.searchsorted(places[order], docs)] for docs in mine]

@@ -182,3 +182,14 @@ def test_a_streams_defaults_are_those_of_the_whole_and_not_of_its_first_part():
     texts = planted_corpus(600).texts
     found = medjax.OnlineLDA()._prepare_stream([texts[:2], texts[2:]], None).settings
     assert found == medjax.OnlineLDA().prepare(texts).settings
+
+
+def test_a_stream_of_several_files_reads_each_by_the_first_ones_columns(run):
+    rows = [f"{text},{'noise ' * 99}" for text in DATA.texts[:40]]
+    Path("a.csv").write_text("\n".join(["text,notes", *rows]))
+    Path("b.csv").write_text(
+        "\n".join(["notes,text", *(",".join(x.split(",")[::-1]) for x in rows)])
+    )
+    status, _, err = run("train", "--model=online_lda", "--data=?.csv", "--out=m", "--n_iter=1")
+    assert (status, "a part at a time" in err) == (0, True), err
+    assert sorted(medjax.load("m").vocabulary_.words) == sorted(DATA.words)

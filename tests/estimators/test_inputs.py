@@ -8,6 +8,9 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.pipeline import make_pipeline
 
 import medjax
 from experiments import ablation
@@ -132,3 +135,11 @@ def test_sequences_hold_the_tokens_that_were_counted(kind):
     tokens, ends, _ = data.extras["sequences"].sequences
     np.testing.assert_array_equal(np.diff(ends), data.counts.sum(axis=1))
     np.testing.assert_array_equal(np.bincount(tokens), data.counts.sum(axis=0))
+
+
+def test_scikit_learn_routes_covariates_through_a_pipeline(table):
+    exec(PLUGIN, names := {})
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = names["SortingLDA"](n_topics=2, n_iter=2).set_fit_request(covariates=True)
+        make_pipeline(CountVectorizer(), model).fit(table.text, covariates=table[["by"]])
+    assert model.history_[-1]["second"] == tokens_of_bo(table)

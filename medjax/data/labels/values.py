@@ -35,9 +35,8 @@ class ValueCodec:
     def learn(cls, y: Any, group: ProcessGroup = ProcessGroup()) -> tuple[ValueCodec, np.ndarray]:
         """Also return the [documents, 1] standard scores, with NaN where a label is unknown."""
         values = read_values(y)
-        known = np.sort(
-            group.concatenate(values[~np.isnan(values)])
-        )  # To round alike in any order.
+        # Sorted, to round alike in any order.
+        known = np.sort(group.concatenate(values[~np.isnan(values)]))
         if len(known) < 2 or known.min() == known.max():
             raise ValueError(
                 f"training needs two different numbers; y has {len(known)} samples, all alike"
