@@ -68,10 +68,16 @@ def test_an_empty_document_keeps_its_row_and_gets_the_priors_answer(model):
 def test_one_word_is_evidence_of_its_own_subject(model):
     stems = ("pan", "mast", "rain")
     alone = model.transform([f"{stem}1" for stem in stems])
-    whole = model.transform([" ".join(f"{stem}{i % 10}" for i in range(40)) for stem in stems])
+    texts = [" ".join(f"{stem}{i % 10}" for i in range(40)) for stem in stems]
+    whole = model.transform(texts)
     # A Gaussian prior rightly gives one word less say than a sparse Dirichlet does.
     is_gaussian = hasattr(model, "perplexity_bound") or hasattr(model, "topic_correlation_")
-    assert (whole if is_gaussian else alone).max(axis=1).min() > 2 / K
+    if isinstance(model, medjax.NVDM):  # Its codes may be rotated, so no one topic need be large.
+        odds = np.exp(model.codes(texts) @ model.deviations_)
+        own = np.array([np.char.startswith(model.vocabulary_.words, stem) for stem in stems])
+        assert (odds.mean(axis=1, where=own) > 2 * odds.mean(axis=1)).all()
+    else:
+        assert (whole if is_gaussian else alone).max(axis=1).min() > 2 / K
     n_told_apart = len(set(alone.argmax(axis=1)))
     if isinstance(model, medjax.NSTC) and n_told_apart == 2:
         pytest.xfail("from vectors that it learns here, it gives two subjects one topic")
