@@ -34,11 +34,13 @@ class Schedule(NamedTuple):
         block_tokens: the most token slots in a block; by default as many as suit the back end.
         rounds: the rounds in a block. Counts are refreshed after each.
         lanes: the tokens in a tile; by default 8, or fewer where documents are short.
+        room: the layout of a larger corpus, whose shapes this one takes if it fits in them.
     """
 
     block_tokens: int | None = None
     rounds: int = 4
     lanes: int | None = None
+    room: TileLayout | None = None
 
     @property
     def block_size(self) -> int:
@@ -143,13 +145,16 @@ def as_counts(matrix: Any) -> sparse.csr_array:
     return counts
 
 
-def check_table_sizes(n_docs: int, n_words: int, n_topics: int, n_tasks: int = 1) -> None:
+def check_table_sizes(
+    n_docs: int, n_words: int, n_topics: int, n_tasks: int = 1, word_terms: bool = False
+) -> None:
     """Refuse a model whose tables cannot be indexed, before anything is allocated."""
     if not 1 <= n_topics <= MAX_TOPICS:
         raise ValueError(f"n_topics must be between 1 and {MAX_TOPICS:,}; got {n_topics:,}")
     _check_entries("documents x topics", n_docs * n_topics, "use fewer topics or documents")
     _check_entries("words x topics", n_words * n_topics, "use fewer topics or words")
     _check_entries("documents x labels", n_docs * n_tasks, "use fewer labels or documents")
+    _check_entries("words x labels", n_words * n_tasks * word_terms, "drop word_terms")
 
 
 def count_type(totals: np.ndarray) -> np.dtype:
@@ -180,11 +185,14 @@ class TileLayout(NamedTuple):
     doc_tiles: np.ndarray
     first_tiles: np.ndarray
     bucket: bool
+    room: Sizes | None = None
 
     @classmethod
     def of(cls, lengths: np.ndarray, schedule: Schedule, bucket: bool) -> TileLayout:
         if not lengths.any():
             raise ValueError("every document is empty: there are no words to train on")
+        if schedule.room and (inside := schedule.room._holding(lengths)):
+            return inside
         lanes = schedule.lanes or _lanes_for(lengths, schedule.rounds)
         doc_tiles = np.maximum(ceil_div(lengths, lanes), 1)
         n_tiles = int(doc_tiles.sum())
@@ -194,6 +202,17 @@ class TileLayout(NamedTuple):
         shape = (n_blocks, schedule.rounds, round_up(round_tiles) if bucket else round_tiles, lanes)
         _check_entries("token slots", math.prod(shape), "train on fewer documents")
         return cls(shape, lengths, doc_tiles, np.cumsum(doc_tiles) - doc_tiles, bucket)
+
+    def _holding(self, lengths: np.ndarray) -> TileLayout | None:
+        """Fewer documents, spread over the same blocks and padded to the same sizes."""
+        n_blocks, n_rounds, most, lanes = self.shape
+        doc_tiles = np.maximum(ceil_div(lengths, lanes), 1)
+        round_tiles = ceil_div(int(doc_tiles.sum()), n_blocks * n_rounds)
+        if round_tiles > most:
+            return None
+        shape, firsts = (n_blocks, n_rounds, round_tiles, lanes), np.cumsum(doc_tiles) - doc_tiles
+        sizes = self.sizes([np.arange(len(self.lengths))])
+        return TileLayout(shape, lengths, doc_tiles, firsts, self.bucket, sizes)
 
     def deal(self, docs: np.ndarray, n_shards: int) -> list[np.ndarray]:
         """Part some documents, in order, so that each part has an equal share of every block."""
@@ -212,6 +231,8 @@ class TileLayout(NamedTuple):
             firsts, lasts = self.block_bounds(rounds, owners)
             n_tiles = max(n_tiles, int(np.bincount(rounds).max(initial=0)))
             window = max(window, int((lasts - firsts).max()) + 1)
+        if self.room:
+            return self.room._replace(window=max(window, self.room.window))
         if self.bucket:
             n_docs, n_tiles = round_up(n_docs), round_up(n_tiles)
         n_tiles = self.shape[2] if len(shards) == 1 else n_tiles
@@ -257,6 +278,7 @@ def make_shard(
 ) -> Corpus:
     """The shard, still on the host, of `counts`, which are the layout's documents `docs`."""
     n_blocks, n_rounds, round_tiles, lanes = layout.shape
+    round_tiles = sizes.n_tiles if layout.room else round_tiles
     rounds, places, owners = layout.tiles_of(docs)
     order, totals = np.argsort(rounds, kind="stable"), np.bincount(rounds)
     # Each round's tiles close up, and keep their order.

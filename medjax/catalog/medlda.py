@@ -50,7 +50,7 @@ class MedLDASettings(Settings):
         variant = medlda.VARIANTS[self.variant]._replace(
             svm_passes=self.svm_passes or None, doc_epsilon=self.doc_epsilon, shrink=self.shrink
         )
-        return medlda.Config(self.n_topics, variant)
+        return medlda.Config(self.n_topics - getattr(self, "background", False), variant)
 
     @property
     def hyper(self) -> medlda.Hyper:

@@ -150,6 +150,7 @@ class DiscLDA(Classifier):
     name = "disclda"
 
     n_topics = NewDefault(_more_than_classes(CLASS_TOPICS), _more_than_classes(topics_up_to(100)))
+    background = NewDefault(False)  # Its shared topics do that work.
     label_start = NewDefault(0)  # The first sweep does more.
     class_topics = setting("The topics that each class has to itself.", kind=int).defaults_to(
         Derived(

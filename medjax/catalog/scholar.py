@@ -9,6 +9,7 @@ from medjax.data.covariates import Feature
 from medjax.estimators import variational
 from medjax.estimators.base import TopicModel
 from medjax.estimators.common_settings import C, topics_for
+from medjax.estimators.family import hide_labels
 from medjax.estimators.fitted import Summary
 from medjax.estimators.inputs import Covariates, WordVectors, vector_coverage
 from medjax.estimators.settings import Derived, NewDefault, Settings, of_settings, setting
@@ -106,7 +107,7 @@ class Scholar(Classifier):
     """ProdLDA with a classifier on its proportions, and with any `covariates` that `fit` is given.
 
     The loss is `UnlabelledScholar`'s plus c times the labels' cross-entropy. Nothing after `fit`
-    shows the encoder a label. Its probabilities are not calibrated.
+    shows the encoder a label.
 
     Example:
         >>> texts, labels = medjax.demo_corpus()
@@ -119,7 +120,7 @@ class Scholar(Classifier):
     """
 
     name = "scholar"
-    family = _FAMILY
+    family = _FAMILY._replace(fold=hide_labels)
     inputs = (Covariates, WordVectors)
     design, covariate_words = _design, _covariate_words
     codes, perplexity_bound = variational.codes, variational.perplexity_bound

@@ -14,7 +14,7 @@ from medjax.engines.inference import Batch, Topics
 from medjax.engines.variational import make_batches
 from medjax.estimators import common_settings as common
 from medjax.estimators.base import TopicModel
-from medjax.estimators.family import Family, Trained
+from medjax.estimators.family import Family, Trained, hide_labels
 from medjax.estimators.fitted import Fitted, FittedCodes, Learnt, Solved, WordShares, each_document
 from medjax.estimators.heads import Classes
 from medjax.estimators.refit import fit_logistic
@@ -132,6 +132,13 @@ def _stc_program(model: TopicModel, data: TrainingSet) -> Program:
     return Program(stc.init, stc.step, inputs, s.n_topics, finish)
 
 
+def _blank_others(model: TopicModel, data: TrainingSet, rows: np.ndarray) -> TrainingSet:
+    """The other rows stay in place as counts of 0, which keeps the batches' shapes."""
+    kept, counts = np.isin(np.arange(len(data.hashes)), rows), data.counts.copy()
+    counts.data *= np.repeat(kept, np.diff(counts.indptr))
+    return hide_labels(model, data, rows).replace(counts=counts)
+
+
 _CODING = Family(
     _stc_program,
     FittedSTC,
@@ -146,6 +153,7 @@ _CODING = Family(
         ).defaults_to(1),
         "inference_steps": common.INFERENCE_STEPS.defaults_to(10),
     },
+    fold=_blank_others,
 )
 
 

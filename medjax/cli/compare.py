@@ -16,12 +16,12 @@ from medjax.catalog.lda import LDA
 from medjax.cli import data_flags, model_flags
 from medjax.cli.arguments import define_path
 from medjax.cli.assess import assessment_options, define_options
-from medjax.corpus import as_counts
 from medjax.data.dataset import Dataset
-from medjax.data.documents import row_hashes
+from medjax.data.documents import Limits, Vocabulary
 from medjax.data.labels.classes import LabelCodec
 from medjax.data.labels.summary import classes_in
 from medjax.data.splitting import SHARE, hold_out
+from medjax.data.text.tokenizer import Tokenizer
 from medjax.estimators import MODELS
 from medjax.estimators.base import TopicModel
 from medjax.estimators.comparison import STABLE_COSINE, Entry, compare
@@ -104,12 +104,8 @@ def _models(values: flags.FlagValues, sizes: list[Any]) -> list[TopicModel]:
 
 
 def _split(data: Dataset, has_classes: bool) -> tuple[Dataset, Dataset]:
-    """Copies stay on one side, and each class keeps a document to train on."""
-    if data.texts:
-        numbers: dict[str, int] = {}
-        keys = np.array([numbers.setdefault(text, len(numbers)) for text in data.texts])
-    else:
-        keys = row_hashes(as_counts(getattr(data.documents, "counts", data.documents)))
+    """Near-copies stay on one side, and each class keeps a document to train on."""
+    keys = Vocabulary.learn(data.documents, Tokenizer(), Limits(1), with_copies=True)[1].copies
     classes = []
     if has_classes and len(classes_in(data.labels)) > 1:
         codec, signs = LabelCodec.learn(data.labels)

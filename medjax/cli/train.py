@@ -111,6 +111,7 @@ def _fit(
     score = None
     if values.holdout and not test and group.size == 1 and model.head.has_labels:
         _log.info("scoring a first model on held-out rows")
+        prepared = held_out.with_folds(model, prepared)
         score = held_out.score(model, prepared, data.labels)
         print(describe_held_out(score), flush=True)
     del data

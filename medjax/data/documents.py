@@ -15,6 +15,7 @@ from medjax.arrays.processes import ProcessGroup
 from medjax.corpus import Sequences, as_counts
 from medjax.data import frames
 from medjax.data.cells import is_missing
+from medjax.data.copies import find_copies
 from medjax.data.dataset import WordCounts
 from medjax.data.text.counting import Stream, count_texts
 from medjax.data.text.tokenizer import PIECE, Tokenizer
@@ -27,12 +28,13 @@ type Documents = Iterable[str | Sequence[str] | None] | ArrayLike | sparse.sparr
 
 
 class Counted(NamedTuple):
-    """New documents as a model reads them. The last two are there if it reads those too."""
+    """New documents as a model reads them. The last three are there if they were asked for."""
 
     counts: sparse.csr_array  # [documents, vocabulary]
     unseen: dict[str, int]  # the words dropped because training never saw them, and how often
     sequences: Sequences | None = None
     covariates: np.ndarray | None = None  # [documents, features]
+    copies: np.ndarray | None = None  # each document's first row among its near-copies
 
     @property
     def known_words(self) -> np.ndarray:
@@ -92,8 +94,12 @@ class Vocabulary:
         limits: Limits = Limits(),
         group: ProcessGroup = ProcessGroup(),
         in_order: bool = False,
+        with_copies: bool = False,
     ) -> tuple[Vocabulary, Counted]:
-        """Find every process's words, and `count` these documents. A matrix keeps its columns."""
+        """Find every process's words, and `count` these documents. A matrix keeps its columns.
+
+        Copies are found before any word is dropped, so stop words and limits do not change them.
+        """
         form, documents = classify(x)
         group.agree("the form of their documents", form)
         if form in ("matrix", "frame"):
@@ -103,11 +109,16 @@ class Vocabulary:
             seen = np.zeros(len(frequencies), bool)
             seen[limits.commonest(np.flatnonzero(frequencies), frequencies)] = True
             vocabulary = cls(words, seen, None)
-            return vocabulary, vocabulary._count_matrix(counts)
+            copies = find_copies(counts, words) if with_copies else None
+            return vocabulary, vocabulary._count_matrix(counts)._replace(copies=copies)
+        stream, used, copies = None, None, None
         if form == "texts":
-            found, used = count_texts(documents, tokenizer, group=group)
+            found, used, stream = count_texts(documents, tokenizer, group=group)
         else:
-            found, used = documents if form == "named" else Stream.of(documents).counts(), None
+            found = documents if form == "named" else Stream.of(documents).counts()
+        if with_copies:
+            every = stream.counts() if stream else found
+            copies = find_copies(as_counts(every.counts), every.words)
         distinct = list(dict.fromkeys(itertools.chain(*group.gather_json(list(found.words)))))
         whole = cls(
             distinct if form == "named" else sorted(distinct), np.ones(len(distinct), bool), None
@@ -118,7 +129,7 @@ class Vocabulary:
         words = [whole.name(column) for column in kept.tolist()]
         vocabulary = cls(words, np.ones(len(kept), bool), used)
         sequences = vocabulary._sequences(found) if in_order else None
-        return vocabulary, Counted(as_counts(counts[:, kept]), {}, sequences)
+        return vocabulary, Counted(as_counts(counts[:, kept]), {}, sequences, copies=copies)
 
     def count(self, x: Documents, in_order: bool = False) -> Counted:
         """Count new documents, dropping the words that training never saw.
@@ -255,16 +266,12 @@ def default_min_df(tokenizer: Tokenizer | None, n_tokens: int) -> int:
     return 2 if tokenizer and n_tokens >= _SMALL_CORPUS else 1
 
 
-def row_hashes(counts: sparse.csr_array) -> np.ndarray:
-    """64 bits that are equal for documents with the same counts, and 0 for an empty one.
-
-    Saved models hold these, so the formula (SplitMix64 of each column) must not change.
-    """
-    salts = np.arange(1, counts.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        salts = (salts ^ (salts >> np.uint64(shift))) * np.uint64(factor)
-    arrays = (counts.data.astype(np.uint64), counts.indices, counts.indptr)
-    return sparse.csr_array(arrays, shape=counts.shape) @ salts
+def only_words(counts: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array:
+    """With the columns that `kept` does not mark emptied."""
+    counts = counts.copy()
+    counts.data *= kept[counts.indices]
+    counts.eliminate_zeros()
+    return counts
 
 
 def damp(counts: sparse.csr_array) -> sparse.csr_array:

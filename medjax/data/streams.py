@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from medjax.arrays.digests import digest
-from medjax.data.documents import Documents, Limits, Vocabulary, row_hashes
+from medjax.arrays.digests import digest, row_hashes
+from medjax.data.documents import Documents, Limits, Vocabulary
 from medjax.data.text.tokenizer import Tokenizer
 
 

@@ -11,7 +11,7 @@ from jax.scipy.special import gammaln
 from jax.typing import ArrayLike
 
 from medjax.arrays import draws, grid
-from medjax.arrays.indexing import add_to_cells, stored, take
+from medjax.arrays.indexing import add_to_cells, stored, take, take_cells
 from medjax.arrays.sharding import Shards
 from medjax.corpus import Corpus, check_table_sizes
 from medjax.samplers.base import (
@@ -54,9 +54,17 @@ class SweepInfo(NamedTuple):
 
 
 def random_chain(
-    key: jax.Array, corpus: Corpus, n_topics: int, start_topics: StartTopics | None = None
+    key: jax.Array,
+    corpus: Corpus,
+    n_topics: int,
+    start_topics: StartTopics | None = None,
+    word_starts: jax.Array | None = None,
 ) -> Chain:
-    """Give each token a random topic: any, or often one of its document's `start_topics`."""
+    """Give each token a random topic: any, or often one of its document's `start_topics`.
+
+    `word_starts`, [words, choices], comes first: a token takes a random entry of its word's row,
+    unless that is -1.
+    """
     seed = draws.make_seeds(key, 1)[0]
     n_blocks, n_rounds, _, lanes = corpus.words.shape
     starts = jnp.arange(n_blocks * n_rounds).reshape(n_blocks, n_rounds, 1)
@@ -68,6 +76,10 @@ def random_chain(
         is_guided = draws.uniform(seed, slots, 1) < start_topics.share
         places = jnp.where(is_guided, start + places * width, places)
     topics = jnp.minimum((places * n_topics).astype(jnp.int32), n_topics - 1)
+    if word_starts is not None:
+        choices = (draws.uniform(seed, slots, 3) * word_starts.shape[1]).astype(jnp.int32)
+        chosen = take_cells(word_starts, jnp.maximum(corpus.words, 0), choices)
+        topics = jnp.where(chosen >= 0, chosen, topics)
     return make_chain(topics, corpus, n_topics)
 
 

@@ -14,9 +14,10 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.metaestimators import available_if
 
+from medjax.arrays.digests import row_hashes
 from medjax.data import covariates as coding
 from medjax.data.dataset import Layout
-from medjax.data.documents import Counted, Documents, Vocabulary, row_hashes
+from medjax.data.documents import Counted, Documents, Vocabulary
 from medjax.estimators import declaration, explanation, preparation, pyldavis, saving
 from medjax.estimators.declaration import LabelledProperty
 from medjax.estimators.explanation import Explanation
@@ -262,8 +263,9 @@ class TopicModel(TransformerMixin, BaseEstimator):
 
     @_if_labelled
     def task_scores(self, x: Documents | Counted) -> np.ndarray:
-        """Documents x tasks: `transform(x) @ coef_.T`."""
-        return self.head_.scores(self.fitted_.infer(self.count(x)))
+        """Documents x tasks: `transform(x) @ coef_.T`, plus any word terms."""
+        counted = self.count(x)
+        return self.head_.scores(self.fitted_.infer(counted), counted.counts)
 
     @_if_labelled
     def compare(self, x: Documents | Counted, y: Any) -> Comparison | Errors:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medjax.data.documents import Counted
-from medjax.estimators.fitted import Fitted
+from medjax.estimators.fitted import Fitted, each_document
 from medjax.estimators.heads import Head
 
 _SHOWN = 5
@@ -29,8 +29,10 @@ class Explanation:
     """Why a document scores as it does for one label.
 
     Attributes:
-        words: what each known word adds through its topics, the largest in size first. They add
-            up to the score, unless there are none: that document has no evidence.
+        words: what each known word adds, through its topics and any term of its own, the largest
+            in size first. They add up to the score, unless there are none: that document has no
+            evidence.
+        from_word_terms: the part of the score that bypasses the topics; None without `word_terms`.
     """
 
     label: Any
@@ -39,14 +41,19 @@ class Explanation:
     proportions: np.ndarray = field(repr=False)
     weights: np.ndarray = field(repr=False)
     topic_words: list[list[str]] = field(repr=False)
+    from_word_terms: float | None = None
 
     @property
-    def score(self) -> float:
+    def from_topics(self) -> float:
         return float(self.proportions @ self.weights)
 
     @property
+    def score(self) -> float:
+        return self.from_topics + (self.from_word_terms or 0)
+
+    @property
     def contributions(self) -> list[Contribution]:
-        """Every topic, the largest in size first. Their values add up to the score."""
+        """Every topic, the largest in size first. Their values add up to `from_topics`."""
         return self.largest(len(self.weights))
 
     def largest(self, n: int) -> list[Contribution]:
@@ -57,25 +64,23 @@ class Explanation:
         ]
 
     def topic_terms(self, n: int = _SHOWN, n_words: int = 3) -> list[tuple[str, float]]:
-        """The `n` largest topics and the rest together, so that they add up to the score."""
+        """The `n` largest topics, the rest together, and any word terms: the whole score."""
         terms = [
             (f"topic {part.topic} ({' '.join(part.words[:n_words])})", part.value)
             for part in self.largest(n)
         ]
-        return self._with_rest(terms, len(self.weights), "topics")
+        terms = _with_rest(terms, len(self.weights), "topics", self.from_topics)
+        own = [] if self.from_word_terms is None else [("word terms", self.from_word_terms)]
+        return terms + own
 
     def word_terms(self, n: int = _SHOWN) -> list[tuple[str, float]]:
         """The same for words."""
-        return self._with_rest(self.words[:n], len(self.words), "words")
-
-    def _with_rest(
-        self, terms: list[tuple[str, float]], total: int, noun: str
-    ) -> list[tuple[str, float]]:
-        rest = (f"{total - len(terms)} other {noun}", self.score - sum(x for _, x in terms))
-        return [*terms, rest] if total > len(terms) else terms
+        return _with_rest(self.words[:n], len(self.words), "words", self.score)
 
     def __str__(self) -> str:
         lines = [f"{self.label}: score {self.score:+.2f}"]
+        if self.from_word_terms is not None:
+            lines[0] += f", of which {self.from_topics:+.2f} is from topics"
         if not self.words:
             lines.append("no evidence: the model knows none of its words")
         else:
@@ -89,15 +94,29 @@ class Explanation:
         return "\n".join(lines)
 
 
+def _with_rest(
+    terms: list[tuple[str, float]], n_terms: int, noun: str, total: float
+) -> list[tuple[str, float]]:
+    rest = (f"{n_terms - len(terms)} other {noun}", total - sum(x for _, x in terms))
+    return [*terms, rest] if n_terms > len(terms) else terms
+
+
 def explain_each(fitted: Fitted, head: Head, counted: Counted, label: Any) -> Iterator[Explanation]:
     """Each document's score for `label` or, if that is None, for its best."""
-    names, class_weights = head.explained()
+    names = head.explained_names
     if label is not None and label not in names:
         raise ValueError(f"{label!r} is not one of this model's classes_")
     topic_words, each = fitted.top_words(8, distinctive=True), fitted.infer(counted)
-    for proportions, (columns, shares) in zip(each, fitted.word_shares(counted), strict=True):
-        row = np.argmax(class_weights @ proportions) if label is None else names.index(label)
-        values = shares @ class_weights[row]
+    best = head.explained(head.scores(each, counted.counts)).argmax(axis=1)
+    weights, terms = head.explained(head.coef.T).T, head.word_terms
+    if terms:
+        features = each_document(terms.features(counted.counts))
+    for doc, (columns, shares) in enumerate(fitted.word_shares(counted)):
+        row = best[doc] if label is None else names.index(label)
+        values, direct = shares @ weights[row], None
+        if terms:
+            own = next(features)[1] * head.explained(terms.coef[:, columns].T)[:, row]
+            values, direct = values + own, float(own.sum())
         order = np.argsort(-np.abs(values), kind="stable")
         words = [(fitted.vocabulary.name(columns[i]), float(values[i])) for i in order]
-        yield Explanation(names[row], words, [], proportions, class_weights[row], topic_words)
+        yield Explanation(names[row], words, [], each[doc], weights[row], topic_words, direct)

@@ -1,7 +1,10 @@
 """How a model is trained, and what that leaves. Models on one engine share a family."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from medjax.arrays.processes import ProcessGroup
 from medjax.estimators.fitted import Fitted, Learnt
@@ -22,6 +25,20 @@ def _dense_memory(model: Any, data: TrainingSet) -> float:
     return memory.estimate_dense(data.counts, data.settings.n_topics)
 
 
+def keep_rows(model: Any, data: TrainingSet, rows: np.ndarray) -> TrainingSet:
+    """A fold of these rows alone, which has seen only their words."""
+    part = data.subset(rows)
+    seen = data.group.sum(part.counts.sum(axis=0)) > 0
+    return part.replace(vocabulary=dataclasses.replace(data.vocabulary, seen=seen))
+
+
+def hide_labels(model: Any, data: TrainingSet, rows: np.ndarray) -> TrainingSet:
+    """A fold of every row, and so of the whole's shapes, in which only these have labels."""
+    targets = np.zeros_like(data.targets)
+    targets[rows] = data.targets[rows]
+    return data.replace(targets=targets)
+
+
 class Family(NamedTuple):
     """Each function is given the model first.
 
@@ -34,6 +51,8 @@ class Family(NamedTuple):
         memory: estimates the peak bytes of a fit.
         identity: what a checkpoint must agree on, besides the data and the resolved settings.
         processes: those that share a fit.
+        fold: the training set for a model that may learn only from some rows' labels. If it keeps
+            the whole's shapes, the two fits share their compiled programs.
     """
 
     program: Callable[[Any, TrainingSet], Program] | None
@@ -43,3 +62,4 @@ class Family(NamedTuple):
     memory: Callable[[Any, TrainingSet], float] = _dense_memory
     identity: Callable[[Any, TrainingSet], dict[str, Any]] = lambda model, data: {}
     processes: Callable[[Any], ProcessGroup] = lambda model: ProcessGroup()
+    fold: Callable[[Any, TrainingSet, np.ndarray], TrainingSet] = keep_rows

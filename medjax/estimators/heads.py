@@ -7,15 +7,19 @@ import dataclasses
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 
 from medjax.arrays.processes import ProcessGroup
 from medjax.data.cells import cell_text
 from medjax.data.documents import Counted
 from medjax.data.labels.classes import LabelCodec
 from medjax.data.labels.values import ValueCodec
+from medjax.estimators.word_terms import WordTerms
 from medjax.metrics.classification import Comparison
 from medjax.metrics.regression import Errors
 from medjax.storage import parts
+
+_WORD_ARRAYS = ("word_coef", "word_idf")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -26,6 +30,7 @@ class Head:
         coef: [tasks, topics].
         codec: turns labels into tasks, and scores back.
         calibration: the scale and shift from scores to log odds, for classes.
+        word_terms: a weight for each word, beside the topics', if the model has them.
     """
 
     has_labels: ClassVar[bool] = False
@@ -35,6 +40,7 @@ class Head:
     coef: np.ndarray
     codec: Any = None
     calibration: tuple[float, float] = (1.0, 0.0)
+    word_terms: WordTerms | None = None
 
     @classmethod
     def read_labels(cls, y: Any, group: ProcessGroup) -> tuple[Any, np.ndarray] | None:
@@ -49,15 +55,29 @@ class Head:
     @property
     def class_weights(self) -> np.ndarray:
         """[classes, topics]: what each topic adds to each one's score."""
-        return self.coef
+        return self.class_scores(self.coef.T).T
 
-    def explained(self) -> tuple[list[Any], np.ndarray]:
-        """The scores that `explain` chooses among: their names and their weights."""
-        return [], self.coef
+    def class_scores(self, by_task: np.ndarray) -> np.ndarray:
+        """From a column for each task to one for each of `class_names`."""
+        return by_task
 
-    def scores(self, proportions: np.ndarray) -> np.ndarray:
+    @property
+    def explained_names(self) -> list[Any]:
+        """Of the scores that `explain` chooses among."""
+        return []
+
+    def explained(self, by_task: np.ndarray) -> np.ndarray:
+        """From a column for each task to one for each of those."""
+        return self.class_scores(by_task) if self.has_classes else by_task
+
+    def scores(self, proportions: np.ndarray, counts: sparse.csr_array) -> np.ndarray:
         """[documents, tasks]."""
-        return proportions @ self.coef.T
+        scores = proportions @ self.coef.T
+        return scores + self.word_terms.scores(counts) if self.word_terms else scores
+
+    def log_odds(self, scores: np.ndarray) -> np.ndarray:
+        scale, shift = self.calibration
+        return scores.astype(np.float64) * scale + shift
 
     def compare(self, y: Any, scores: np.ndarray, counted: Counted) -> Comparison | Errors:
         """True against predicted labels."""
@@ -80,7 +100,8 @@ class Head:
         if not self.has_labels:
             return {}, {}
         header = {"labels": parts.pack_labels(self.codec), "calibration": self.calibration}
-        return header, {"coef": self.coef}
+        words = dict(zip(_WORD_ARRAYS, self.word_terms or (), strict=False))
+        return header, {"coef": self.coef} | words
 
     @classmethod
     def unpack(cls, header: dict[str, Any], arrays: parts.Arrays, n_topics: int) -> Self:
@@ -89,7 +110,10 @@ class Head:
         codec, (scale, shift) = parts.unpack_labels(header["labels"]), header["calibration"]
         if arrays["coef"].shape != (codec.n_tasks, n_topics):
             raise ValueError("its classifier does not match its labels and topics")
-        return cls(arrays["coef"], codec, (scale, shift))
+        terms = WordTerms(*(arrays[x] for x in _WORD_ARRAYS)) if "word_coef" in arrays else None
+        if terms and terms.coef.shape != (codec.n_tasks, len(arrays["seen_words"])):
+            raise ValueError("its word terms do not match its labels and words")
+        return cls(arrays["coef"], codec, (scale, shift), terms)
 
 
 class Classes(Head):
@@ -105,12 +129,12 @@ class Classes(Head):
     def class_names(self) -> list[str]:
         return [cell_text(label) for label in self.codec.classes.tolist()]
 
-    @property
-    def class_weights(self) -> np.ndarray:
-        return self.codec.class_scores(self.coef.T).T
+    def class_scores(self, by_task: np.ndarray) -> np.ndarray:
+        return self.codec.class_scores(by_task)
 
-    def explained(self) -> tuple[list[Any], np.ndarray]:
-        return self.codec.classes.tolist(), self.class_weights
+    @property
+    def explained_names(self) -> list[Any]:
+        return self.codec.classes.tolist()
 
     def compare(self, y: Any, scores: np.ndarray, counted: Counted) -> Comparison:
         comparison = self.codec.compare(y, scores)
@@ -127,8 +151,7 @@ class Classes(Head):
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """[documents, classes]."""
-        scale, shift = self.calibration
-        log_odds = scores.astype(np.float64) * scale + shift
+        log_odds = self.log_odds(scores)
         if self.codec.form != "single":
             return 0.5 + 0.5 * np.tanh(log_odds / 2)
         logits = self.codec.class_scores(log_odds / 2 if self.codec.is_binary else log_odds)
@@ -155,9 +178,9 @@ class Values(Head):
     def class_names(self) -> list[str]:
         return ["lower", "higher"]
 
-    @property
-    def class_weights(self) -> np.ndarray:
-        return np.vstack([-self.coef, self.coef])
+    def class_scores(self, by_task: np.ndarray) -> np.ndarray:
+        return np.hstack([-by_task, by_task])
 
-    def explained(self) -> tuple[list[Any], np.ndarray]:
-        return [f"the difference from the mean, {self.codec.mean:.4g}"], self.coef
+    @property
+    def explained_names(self) -> list[Any]:
+        return [f"the difference from the mean, {self.codec.mean:.4g}"]

@@ -57,12 +57,12 @@ def prepare(
     saved, given = given_settings(model, checkpoint, group)
     labels, x = model.head.read_labels(y, group), rereadable(x)
     rules = tokenizer(model, given), limits(model)
-    vocabulary, counted = Vocabulary.learn(x, *rules, group, needs_order(model))
+    vocabulary, counted = Vocabulary.learn(x, *rules, group, needs_order(model), bool(labels))
     counts = counted.counts
     data = TrainingSet.of(vocabulary, counts, group)
     data = data.replace(params=params, tuning=saved.get("tuning"))
     if labels:
-        data = data.replace(codec=labels[0], targets=labels[1])
+        data = data.replace(codec=labels[0], targets=labels[1], copies=counted.copies)
     n_docs, n_words = counts.shape
     if n_docs != len(data.targets):
         raise ValueError(f"x has {n_docs:,} documents but y has {len(data.targets):,} labels")
@@ -71,6 +71,10 @@ def prepare(
     data = with_settings(model, with_inputs(model, data, x, counted, covariates), given)
     group.agree("their model or its settings", [model.name, data.settings._asdict()])
     check_table_sizes(n_docs, n_words, data.settings.n_topics, data.targets.shape[1])
+    if getattr(data.settings, "word_terms", False):
+        if group.size > 1:
+            raise ValueError("word_terms needs one process, since its SVM reads every document")
+        check_table_sizes(n_docs, n_words, 1, data.targets.shape[1], word_terms=True)
     needed = model.family.memory(model, data)
     memory.check(needed)
     data = model.family.complete(model, data, saved)

@@ -1,4 +1,4 @@
-"""Suit the classifier to proportions like those of new documents, and calibrate it.
+"""Suit the classifier to proportions like those of new documents.
 
 Training proportions have seen their labels, and a document's own words are in the topics. So each
 fifth of the documents is inferred afresh, with its tokens taken out of the counts. A logistic or
@@ -10,14 +10,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 lazy from scipy import optimize, special
 
+from medjax.data.labels.classes import LabelCodec
 from medjax.engines.batching import infer_proportions
 from medjax.engines.inference import Topics
 from medjax.estimators.fitted import smoothing
 from medjax.estimators.training_set import TrainingSet, damped
 from medjax.training.samples import Pool
 
-# The log odds from which one of several labels is predicted: a third suits F1 better than a half.
-THRESHOLD = -0.7
 FEWEST_DOCS = 200  # with labels
 _FOLDS = 5
 _MAX_DOCS = 30_000
@@ -25,6 +24,11 @@ _MAX_PRODUCT = 2e9  # Documents x tasks x topics, past which single weights are 
 _STEPS = 60
 _WIDE = 5  # The prior spread of s.
 _FEW_TASKS = 10
+
+
+def threshold(codec: LabelCodec) -> float:
+    """The log odds from which a task is positive. For one of several labels, a third suits F1."""
+    return 0.0 if codec.form == "single" else -0.7
 
 
 def held_out_proportions(data: TrainingSet, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
@@ -85,16 +89,10 @@ def fit_logistic(
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         scale, bias, change = unpack(flat)
-        logits = scale * scores + bias + features @ change.T
-        if exclusive:
-            logits = special.log_softmax(logits, axis=1)
-            normaliser, errors = 0.0, np.exp(logits) - positive
-        else:
-            softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
-            normaliser, errors = softplus.sum(dtype=float), np.exp(logits - softplus) - positive
+        value, errors = log_loss(scale * scores + bias + features @ change.T, positive, exclusive)
         pulls = min(_FEW_TASKS / n_tasks, 1) * np.r_[bias - bias.mean(), change.ravel()]
         pulls = np.r_[scale / (_WIDE**2 * n_tasks), pulls]
-        value = normaliser - logits[positive].sum(dtype=float) + pulls @ flat / 2
+        value += pulls @ flat / 2
         gradients = [[(errors * scores).sum()], errors.sum(axis=0), (errors.T @ features).ravel()]
         return value / n_docs, (np.concatenate(gradients) + pulls).astype(float) / n_docs
 
@@ -109,3 +107,13 @@ def fit_logistic(
     # Proportions sum to 1, so a constant can be added to every weight instead.
     weights = scale * unit + change + (bias - change @ centre)[:, None]
     return (weights - weights.mean(axis=0) if exclusive else weights).astype(np.float32)
+
+
+def log_loss(logits: np.ndarray, positive: np.ndarray, exclusive: bool) -> tuple[float, np.ndarray]:
+    """Summed over [documents, tasks], and its gradient."""
+    if exclusive:
+        logits = special.log_softmax(logits, axis=1)
+        return -logits[positive].sum(dtype=float), np.exp(logits) - positive
+    softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+    value = softplus.sum(dtype=float) - logits[positive].sum(dtype=float)
+    return value, np.exp(logits - softplus) - positive

@@ -9,11 +9,12 @@ from sklearn.utils.metaestimators import available_if
 
 from medjax.arrays.processes import ProcessGroup
 from medjax.arrays.sharding import widened
-from medjax.corpus import Corpus, Schedule
+from medjax.corpus import Corpus, Schedule, TileLayout
 from medjax.estimators import refit
+from medjax.estimators.background import find_background
 from medjax.estimators.base import TopicModel
 from medjax.estimators.common_settings import ALPHA, BETA, INFERENCE_STEPS
-from medjax.estimators.family import Family, Trained
+from medjax.estimators.family import Family, Trained, keep_rows
 from medjax.estimators.fitted import FittedCounts, Learnt
 from medjax.estimators.saving import Provenance
 from medjax.estimators.settings import Derived, Settings, per_topic, setting
@@ -86,7 +87,7 @@ def heat(s: Settings, iteration: int) -> float:
 
 def _is_pooled(s: Settings) -> bool:
     """Whether the model is more than the chain's last state."""
-    return s.samples > 1 or getattr(s, "refit", False)
+    return s.samples > 1 or any(getattr(s, name, False) for name in ("refit", "background"))
 
 
 def _core_settings(s: Settings) -> tuple[lda.Hyper, lda.Config]:
@@ -101,7 +102,7 @@ def complete(model: TopicModel, data: TrainingSet, saved: dict[str, Any]) -> Tra
     s, block_tokens = data.settings, saved.get("block_tokens")
     if s.samples > s.n_iter:
         raise ValueError(f"samples cannot be more than n_iter, {s.n_iter}")
-    if isinstance(model.regularizer(data), HasLogFactor):
+    if isinstance(model.regularizer(data.foreground()), HasLogFactor):
         rounds = s.rounds or _FACTOR_ROUNDS
         schedule = Schedule(block_tokens or rounds * widened(_FACTOR_ROUND_TOKENS), rounds, 1)
     else:
@@ -111,12 +112,13 @@ def complete(model: TopicModel, data: TrainingSet, saved: dict[str, Any]) -> Tra
 
 
 def _program(model: TopicModel, data: TrainingSet) -> Program:
-    s, (order, places) = data.settings, data.order()
+    sampled, (order, places) = data.foreground(), data.order()
+    s = sampled.settings
     mesh = choose_devices(model.n_devices)[1]
-    placement = Placement(damped(data.counts, s), places, data.schedule, data.group, mesh)
+    placement = Placement(damped(sampled.counts, s), places, data.schedule, data.group, mesh)
 
     def build(rows: np.ndarray, n_docs: int) -> Regularizer:
-        return model.regularizer(data.subset(rows).padded(n_docs))
+        return model.regularizer(sampled.subset(rows).padded(n_docs))
 
     run = ShardedRun(placement, build, *_core_settings(s), sampled_iterations(s))
 
@@ -137,7 +139,11 @@ def _trained(
     samples: Sequence[Sample],
 ) -> Trained:
     data = data.with_settings(samples=len(samples))
-    pool, head = Pool(samples, corpus) if _is_pooled(data.settings) else None, None
+    pool, head, background = None, None, data.background
+    if background is not None:
+        background = damped(data.counts, data.settings).sum(axis=0) * background
+    if _is_pooled(data.settings):
+        pool = Pool(samples, corpus, background)
     if model.head.has_labels:
         coef = pool.coef if pool else samples[0].coef
         if len(coef) != data.targets.shape[1]:
@@ -162,7 +168,19 @@ def _processes(model: TopicModel) -> ProcessGroup:
     return choose_devices(model.n_devices)[0]
 
 
-FAMILY = Family(_program, FittedCounts, SETTINGS, complete, _memory, _identity, _processes)
+def _fold(model: TopicModel, data: TrainingSet, rows: np.ndarray) -> TrainingSet:
+    """On one device, most of a corpus is padded to the shapes of the whole."""
+    part = keep_rows(model, data, rows)
+    if data.background is not None:  # The whole's was chosen with every label in view.
+        part = part.replace(background=find_background(part))
+    if choose_devices(model.n_devices)[1].size > 1 or 2 * len(rows) < len(data.targets):
+        return part
+    lengths = damped(data.foreground().counts, data.settings).sum(axis=1, dtype=np.int64)
+    room = TileLayout.of(lengths, data.schedule, bucket=True)
+    return part.replace(schedule=data.schedule._replace(room=room))
+
+
+FAMILY = Family(_program, FittedCounts, SETTINGS, complete, _memory, _identity, _processes, _fold)
 _if_regularized = available_if(lambda model: model.family.program is _program)
 
 
@@ -184,6 +202,7 @@ def core_arguments(
     model: TopicModel, data: TrainingSet
 ) -> tuple[tuple[Corpus, Regularizer, lda.Hyper], lda.Config]:
     """What `models.lda.init` and `step` take after the key and the state, for one device."""
+    data = data.foreground()
     corpus, (hyper, config) = data.corpus(), _core_settings(data.settings)
     return (corpus, jax.device_put(model.regularizer(data.padded(corpus.n_docs))), hyper), config
 

@@ -8,16 +8,19 @@ from medjax.estimators.training_set import TrainingSet
 MAX_TEST_DOCS, MAX_TRAINING_DOCS = 4000, 20_000
 
 
-def split(data: TrainingSet, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows to train on, and labelled rows to test on. Duplicates stay on one side.
+def split(data: TrainingSet, seed: int, fold: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Rows to train on, and labelled rows to test on. Near-copies stay on one side.
 
-    Each class is left a document to train on, so one with a single document is never tested.
+    Each class is left a document to train on, so one with a single document is never tested. No two
+    folds of a seed test the same row.
     """
-    # Empty documents all hash to 0, but are not copies of one another.
-    keys = np.where(data.hashes == 0, np.arange(len(data.hashes), dtype=np.uint64), data.hashes)
     labelled, classes = data.labelled, data.codec.members(data.targets)
     wanted = min(round(SHARE * labelled.sum()), MAX_TEST_DOCS)
-    held_out, reserved, ranks = hold_out(keys, seed, wanted, [classes], labelled)
+    held_out, reserved, ranks = hold_out(
+        data.copies, seed, wanted * (fold + 1), [classes], labelled
+    )
+    if fold:
+        held_out &= ~hold_out(data.copies, seed, wanted * fold, [classes], labelled).held_out
     rest = np.flatnonzero(~held_out)
     rest = rest[np.lexsort((ranks[rest], ~labelled[rest], ~reserved[rest]))]
     return np.sort(rest[:MAX_TRAINING_DOCS]), np.flatnonzero(held_out & labelled)

@@ -1,39 +1,50 @@
 """The bases of the models with labels, which by default are LDA under a regulariser of those."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metadata_routing import UNUSED
 
-from medjax.corpus import round_up
 from medjax.data.documents import Counted, Documents
-from medjax.estimators import refit, regularized, tuning
+from medjax.estimators import calibration, folds, refit, regularized, tuning
+from medjax.estimators.background import find_background
 from medjax.estimators.base import TopicModel
 from medjax.estimators.common_settings import LABEL_START, topics_for, topics_up_to
 from medjax.estimators.heads import Classes, Values
 from medjax.estimators.settings import Derived, NewDefault, setting
 from medjax.estimators.training_set import TrainingSet
+from medjax.storage.checkpoint import Checkpoint
 
 _SMALL_CORPUS = 1_000_000  # tokens
 _MOST_TOPICS = 2000
 _LOG_ODDS_AT_MARGIN = 4
+_FEWEST_CALIBRATED = 20
 
 type HeldOut = tuple[np.ndarray, np.ndarray]  # some documents' targets, and their proportions
 
 
 def _complete(model: TopicModel, data: TrainingSet, saved: dict[str, Any]) -> TrainingSet:
+    if getattr(data.settings, "background", False):
+        data = _with_background(data)
     data = regularized.complete(model, data, saved)
     if data.settings.refit and (usable := data.n_labelled_docs) < refit.FEWEST_DOCS:
         raise ValueError(f"refit needs {refit.FEWEST_DOCS} labelled documents; there are {usable}")
     return tuning.search(model, data) if model.tune and not saved else data
 
 
+def _with_background(data: TrainingSet) -> TrainingSet:
+    if data.settings.n_topics < 2:
+        raise ValueError("background takes a topic, so n_topics must be at least 2")
+    words = find_background(data)
+    return data.replace(background=words) if words.any() else data.with_settings(background=False)
+
+
 def topics_for_classes(data: TrainingSet) -> int:
     """Labels that overlap, most of them rare, need more than classes do."""
     n_classes = len(data.codec.classes)
-    least = 2 * n_classes if data.codec.form == "single" else round_up(4 * n_classes)
-    return max(topics_for(data, 200), min(least, _MOST_TOPICS))
+    least = (2 if data.codec.form == "single" else 4) * n_classes
+    return max(topics_for(data, min(max(4 * n_classes, 40), 200)), min(least, _MOST_TOPICS))
 
 
 def _sweeps(data: TrainingSet) -> int:
@@ -54,7 +65,7 @@ _SETTINGS = regularized.SETTINGS | {
     "inference_steps": regularized.SETTINGS["inference_steps"].defaults_to(3, paper=20),
     "characters": NewDefault(True, paper=False),
     "refit": setting(
-        "Refit and calibrate the weights, on proportions inferred as if for new documents.",
+        "Refit the weights, on proportions inferred as if for new documents.",
         kind=bool,
     ).defaults_to(
         Derived(
@@ -68,8 +79,9 @@ _SETTINGS = regularized.SETTINGS | {
     ),
 }
 CLASS_TOPICS = Derived(
-    "one for each 1,000 tokens, from 10 to 200, but at least two for each class, or about four for "
-    f"each of several labels, up to {_MOST_TOPICS:,}",
+    "one for each 1,000 tokens, from 10 to four a class, or to 40 if that is more, and at most "
+    "200; but at least two a class, or four for each of several labels, up to "
+    f"{_MOST_TOPICS:,}",
     topics_for_classes,
 )
 _CLASSIFIER_SETTINGS = _SETTINGS | {
@@ -84,6 +96,15 @@ _CLASSIFIER_SETTINGS = _SETTINGS | {
             lambda data: max(0.2 / max(len(data.codec.classes), 2), 0.01),
         ),
         paper=0.01,
+    ),
+    "background": setting(
+        "Keep the last topic for the common words that all classes use alike.", kind=bool
+    ).defaults_to(
+        Derived(
+            "on if there are more topics than classes",
+            lambda data: lambda s: s.n_topics > len(data.codec.classes),
+        ),
+        paper=False,
     ),
     "label_start": LABEL_START.defaults_to(
         Derived("0.3, or 0.5 under a million tokens, or 0.7 for several labels", _label_start),
@@ -118,13 +139,40 @@ class Classifier(TopicModel):
     __metadata_request__predict = {"x": UNUSED}
     __metadata_request__predict_proba = __metadata_request__decision_function = {"x": UNUSED}
 
+    calibrate = setting(
+        "Fit the probabilities to held-out rows. It takes one more fit, or up to five if small.",
+        kind=bool,
+    ).defaults_to(
+        Derived(
+            f"on from {_FEWEST_CALIBRATED} labelled documents",
+            lambda data: data.n_labelled_docs >= _FEWEST_CALIBRATED,
+        ),
+        paper=False,
+    )
+    word_terms = setting(
+        "Add a weight for each word to the topics', as strong as suits held-out rows.", kind=bool
+    ).defaults_to(False)
+
+    def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
+        """The second half of `fit`: train on what `prepare` returned, and calibrate."""
+        super().fit_prepared(data, checkpoint)
+        if folds.needs_folds(data):
+            found = data.folds or folds.run_folds(self, data, data.settings.word_terms)
+            self.head_ = calibration.calibrated(self.head_, data, list(found))
+        return self
+
+    @property
+    def word_coef_(self) -> np.ndarray | None:
+        """Tasks x words: the weight of each word's TF-IDF, if there are `word_terms`."""
+        return self.head_.word_terms.coef if self.head_.word_terms else None
+
     @property
     def classes_(self) -> np.ndarray:
         """The labels, sorted."""
         return self.head_.codec.classes
 
     def decision_function(self, x: Documents | Counted) -> np.ndarray:
-        """`transform(x) @ coef_.T`. With two classes it is flat, and positive for the second."""
+        """`task_scores`, but with two classes it is flat, and positive for the second."""
         scores = self.task_scores(x)
         return scores[:, 0] if self.head_.codec.is_binary else scores
 
@@ -145,7 +193,7 @@ class Classifier(TopicModel):
         return [label if sure else None for label, sure in zip(labels, answered, strict=True)]
 
     def predict_proba(self, x: Documents | Counted) -> np.ndarray:
-        """A column for each of `classes_`. They are calibrated only if `settings_.refit`."""
+        """A column for each of `classes_`. They are calibrated only if `settings_.calibrate`."""
         scores = self.task_scores(x)
         return self.head_.probabilities(scores)
 
@@ -158,7 +206,7 @@ class Classifier(TopicModel):
         if held_out is None:
             return Classes(coef, data.codec, (self.log_odds_scale(data), 0.0))
         targets, proportions = held_out
-        threshold = 0.0 if data.codec.form == "single" else refit.THRESHOLD
+        threshold = refit.threshold(data.codec)
         coef = refit.fit_logistic(proportions, targets > 0, coef, data.codec.is_exclusive)
         return Classes(coef - threshold, data.codec, (1.0, threshold))
 

@@ -1,17 +1,17 @@
 """What a model is trained on: counts, labels, other inputs and settings, all on the host."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 from scipy import sparse
 
-from medjax.arrays.digests import digest
+from medjax.arrays.digests import digest, row_hashes
 from medjax.arrays.processes import ProcessGroup
 from medjax.corpus import Corpus, Schedule, make_corpus
-from medjax.data.documents import Vocabulary, damp, row_hashes
+from medjax.data.documents import Vocabulary, damp, only_words
 from medjax.estimators.settings import Settings
 
 _ODD = np.uint64(0xD6E8FEB86659FD93)
@@ -36,6 +36,9 @@ class TrainingSet:
         schedule: of the Gibbs engine.
         tuning: what `tune` tried.
         saved_order: the keys of the documents, in the order of the run that is being resumed.
+        copies: equal for rows that are copies or nearly so, if there are labels.
+        background: whether each word is in the background topic, if there is one.
+        folds: the predictions of `folds.run_folds`, if they have been made.
     """
 
     vocabulary: Vocabulary
@@ -52,6 +55,9 @@ class TrainingSet:
     schedule: Schedule = Schedule()
     tuning: list[dict[str, Any]] | None = None
     saved_order: np.ndarray | None = None
+    copies: Any = None
+    background: np.ndarray | None = None
+    folds: Sequence[Any] = ()
 
     @classmethod
     def of(
@@ -106,7 +112,15 @@ class TrainingSet:
     def subset(self, rows: np.ndarray) -> TrainingSet:
         extras = {name: extra.subset(rows) for name, extra in self.extras.items()}
         parts = {name: getattr(self, name)[rows] for name in ("counts", "hashes", "targets")}
-        return self.replace(**parts, extras=extras)
+        copies = None if self.copies is None else self.copies[rows]
+        return self.replace(**parts, extras=extras, copies=copies, folds=())
+
+    def foreground(self) -> TrainingSet:
+        """What the sampler sees: without the background's words, or its topic, the last."""
+        if self.background is None:
+            return self
+        data = self.replace(counts=only_words(self.counts, ~self.background), background=None)
+        return data.with_settings(n_topics=self.settings.n_topics - 1, background=False)
 
     def shuffle(self, size: int) -> np.ndarray:
         """A random order, since files are often sorted and neighbours are updated together."""
@@ -114,7 +128,8 @@ class TrainingSet:
 
     def corpus(self) -> Corpus:
         """The counts, laid out for the Gibbs engine on one device."""
-        return make_corpus(damped(self.counts, self.settings), self.schedule, bucket=True)
+        counts = damped(self.foreground().counts, self.settings)
+        return make_corpus(counts, self.schedule, bucket=True)
 
     def padded(self, n_docs: int) -> TrainingSet:
         """With unknown labels and covariates for a corpus's padding."""

@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from medjax.data.documents import Counted
+from medjax.estimators.background import find_background
 from medjax.estimators.base import TopicModel
 from medjax.estimators.regularized import sampled_iterations
 from medjax.estimators.splitting import split
@@ -41,6 +42,8 @@ def search(model: TopicModel, data: TrainingSet) -> TrainingSet:
     train, validation = map(outer.subset, split(outer, data.settings.seed + 1))
     if len(validation.targets) < _MIN_VALIDATION_DOCS:
         raise ValueError("there are too few labelled documents to tune on; drop tune")
+    if data.background is not None:
+        train = train.replace(background=find_background(train))
     memory.check(len(candidates) * model.family.memory(model, train))
 
     _log.info("tuning: %d candidates on %s documents", len(candidates), f"{len(train.targets):,}")

@@ -15,6 +15,7 @@ from medjax.metrics.classification import Comparison
 _EXCERPT = 600  # characters
 _SEARCHABLE_DOCS = 5000
 _RELATED = 3
+_NOTABLE_GAIN = 0.005
 _TYPICAL, _DOUBTFUL, _MISTAKES_A_CELL, _CELLS = 3, 100, 25, 1000
 _MEASURES = {"accuracy": "accuracy", "micro_f1": "micro-F1", "r2": "R²"}
 _BASELINES = {
@@ -32,11 +33,15 @@ def describe_held_out(score: dict[str, Any] | None) -> str:
     baselines = [
         f"{title} {score[name]:.1%}" for name, title in _BASELINES.items() if name in score
     ]
+    gain = score.get("word_terms", 0) - score["score"]
+    # Two scores of the same rows differ by chance far less than either does from the truth.
+    is_worth_it = gain >= max(_NOTABLE_GAIN, (high - low) / 4)
+    hint = f"\nWith --word_terms, which weighs single words too: {gain + score['score']:.1%}."
     return (
         f"Held-out {_MEASURES[score['measure']]}: {score['score']:.1%} (95% interval {low:.1%} to "
         f"{high:.1%}) on {score['tested_on']:,} documents, "
         f"trained on {score['trained_on']:,} others.\n"
-        f"On the same rows: {', '.join(baselines)}."
+        f"On the same rows: {', '.join(baselines)}.{hint * is_worth_it}"
     )
 
 
@@ -47,11 +52,12 @@ def summarise(model: TopicModel, data: Dataset, title: str) -> dict[str, Any]:
     # A typical document has enough words to show it, and not just one that fits.
     substance = counted.known_words / (counted.known_words + 10)
     scored, classes = None, []
+    scores = model.head_.scores(proportions, counted.counts)
     if model.head.has_labels and data.is_labelled:
-        scored = model.head_.codec.compare(data.labels, model.head_.scores(proportions))
+        scored = model.head_.codec.compare(data.labels, scores)
     comparison = scored if model.head.has_classes else None
     if model.head.has_labels:
-        class_scores = proportions @ model.class_weights_.T
+        class_scores = model.head_.class_scores(scores)
         classes = _classes(model, class_scores * substance[:, None], comparison)
 
     summary: dict[str, Any] = {
@@ -77,7 +83,7 @@ def summarise(model: TopicModel, data: Dataset, title: str) -> dict[str, Any]:
     rows.update(
         *(item["docs"] for part in ("topics", "classes", "mistakes") for item in summary[part])
     )
-    return summary | {"docs": _documents(model, data, counted, proportions, sorted(rows))}
+    return summary | {"docs": _documents(model, data, counted, proportions, scores, sorted(rows))}
 
 
 def _notes(model: TopicModel, counted: Counted, comparison: Any) -> list[str]:
@@ -150,9 +156,14 @@ def _doubtful(comparison: Comparison, class_scores: np.ndarray, substance: np.nd
 
 
 def _documents(
-    model: TopicModel, data: Dataset, counted: Counted, proportions: np.ndarray, rows: list[int]
+    model: TopicModel,
+    data: Dataset,
+    counted: Counted,
+    proportions: np.ndarray,
+    scores: np.ndarray,
+    rows: list[int],
 ) -> dict[int, dict[str, Any]]:
-    verdicts = _verdicts(model.head_, proportions[rows])
+    verdicts = _verdicts(model.head_, scores[rows])
     counts, known, documents = counted.counts, counted.known_words, {}
     for place, row in enumerate(rows):
         if data.texts:
@@ -173,10 +184,9 @@ def _documents(
     return documents
 
 
-def _verdicts(head: Head, proportions: np.ndarray) -> list[dict[str, Any]]:
+def _verdicts(head: Head, scores: np.ndarray) -> list[dict[str, Any]]:
     if not head.has_labels:
-        return [{}] * len(proportions)
-    scores = head.scores(proportions)
+        return [{}] * len(scores)
     if head.has_numbers:
         return [{"value": f"{value:.4g}"} for value in head.codec.decode(scores)]
     return [

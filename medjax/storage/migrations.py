@@ -56,6 +56,7 @@ def _from_3(header: dict[str, Any], arrays: dict[str, Any]) -> None:
                 new = re.sub(pattern, replacement, new)
             arrays[new] = arrays.pop(name)
     if "run" in header:
+        settings |= dict.fromkeys(("background", "calibrate", "spectral_start", "tolerance"), False)
         if settings.get("covariates"):  # Its digest was of another form.
             del settings["covariates"]
         return

@@ -36,15 +36,24 @@ class Samples(list[Sample]):
 
 
 class Pool:
-    """`counts` is this process's C_kw summed over the samples, and `coef` their mean κ."""
+    """`counts` is this process's C_kw summed over the samples, and `coef` their mean κ.
 
-    def __init__(self, samples: Sequence[Sample], corpus: Corpus) -> None:
+    `background` gives each word's tokens in one more topic, which no sample has and κ ignores.
+    """
+
+    def __init__(
+        self, samples: Sequence[Sample], corpus: Corpus, background: np.ndarray | None = None
+    ) -> None:
         self._samples = samples
         self._words, self._tile_docs = np.asarray(corpus.words), np.asarray(corpus.tile_docs)
-        self.coef = np.mean([sample.coef for sample in samples], axis=0)
-        most = len(samples) * int(np.asarray(corpus.word_totals).max())
+        coef = np.mean([sample.coef for sample in samples], axis=0)
+        self.coef = np.pad(coef, [(0, 0), (0, int(background is not None))])
+        most = np.asarray(corpus.word_totals).max()
+        most = len(samples) * int(most if background is None else max(most, background.max()))
         shape = (int(corpus.real_words), self.coef.shape[1])
         self.counts = np.zeros(shape, np.uint16 if most < 2**16 else np.uint32)
+        if background is not None:
+            self.counts[:, -1] = len(samples) * background
         self.change(np.add, np.ones(corpus.n_docs, bool))
 
     def change(self, operation: np.ufunc, docs: np.ndarray) -> None:

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from medjax.arrays.digests import row_hashes
 from medjax.corpus import as_counts
 from medjax.data.dataset import WordCounts
-from medjax.data.documents import Limits, Vocabulary, damp, row_hashes
+from medjax.data.documents import Limits, Vocabulary, damp
 from medjax.data.labels.classes import LabelCodec
 from medjax.data.text.tokenizer import Tokenizer
 

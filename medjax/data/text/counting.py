@@ -57,8 +57,8 @@ def count_texts(
     tokenizer: Tokenizer,
     known: Container[str] | None = None,
     group: ProcessGroup = ProcessGroup(),
-) -> tuple[WordCounts, Tokenizer]:
-    """Also return the tokeniser, with the choices made that were open until it had seen the text.
+) -> tuple[WordCounts, Tokenizer, Stream]:
+    """Also return the tokeniser, with its open choices made, and the tokens with none dropped.
 
     Phrases and characters are found afresh in training; afterwards they are the `known` ones.
     """
@@ -81,10 +81,10 @@ def count_texts(
     if tokenizer.characters and (parts := Stream.of(map(tokenizer.pieces, texts))).words:
         found.append(parts.counts(np.array([not known or part in known for part in parts.words])))
     if len(found) == 1:
-        return found[0], tokenizer
+        return found[0], tokenizer, stream
     counts = sparse.hstack([part.counts for part in found], format="csr")
     words = [word for part in found for word in part.words]
-    return WordCounts(counts, words, found[0].sequences), tokenizer
+    return WordCounts(counts, words, found[0].sequences), tokenizer, stream
 
 
 def _count_phrases(stream: Stream, kept: np.ndarray, known: Container[str] | None) -> WordCounts:

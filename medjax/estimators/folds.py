@@ -1,0 +1,79 @@
+"""Predict labelled rows with models that never saw their labels."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from medjax.data.documents import Counted, default_min_df, only_words
+from medjax.data.splitting import SHARE
+from medjax.estimators.base import TopicModel
+from medjax.estimators.splitting import split
+from medjax.estimators.training_set import TrainingSet
+from medjax.estimators.word_terms import fit_word_terms
+
+_ENOUGH_PREDICTIONS = 800
+
+
+class Fold(NamedTuple):
+    train: np.ndarray  # rows
+    test: np.ndarray
+    scores: np.ndarray  # [test rows, tasks]; for classes, log odds
+    word_scores: np.ndarray | None  # those of the words' own linear model, if it was asked for
+
+
+def needs_folds(data: TrainingSet) -> bool:
+    """Whether the fit itself does."""
+    return any(getattr(data.settings, name, False) for name in ("calibrate", "word_terms"))
+
+
+def run_folds(model: TopicModel, data: TrainingSet, with_words: bool) -> list[Fold]:
+    """The first tests on the held-out rows. A small corpus that is calibrated gets up to five."""
+    wanted = np.ceil(_ENOUGH_PREDICTIONS / max(SHARE * data.n_labelled_docs, 1))
+    n_folds = int(min(wanted, 1 / SHARE)) if needs_folds(data) else 1
+    return [
+        run_fold(model, data, train, test, with_words, model.family.fold)
+        for train, test in _usable_splits(data, n_folds)
+    ]
+
+
+def run_fold(
+    model: TopicModel,
+    data: TrainingSet,
+    train: np.ndarray,
+    test: np.ndarray,
+    with_words: bool,
+    take: Callable[[TopicModel, TrainingSet, np.ndarray], TrainingSet],
+) -> Fold:
+    """Fit a copy of `model`, with the whole's settings, to what `take` makes of `train`."""
+    part, copy = take(model, data, train), model.copy_with()
+    with warnings.catch_warnings(action="ignore"):  # The whole gives its own.
+        TopicModel.fit_prepared(copy, part)
+    counted = _as_new(data, train, test)
+    scores, word_scores = copy.head_.log_odds(copy.task_scores(counted)), None
+    if with_words:
+        taught = train[data.labelled[train]]
+        terms, intercepts = fit_word_terms(data.counts[taught], data.targets[taught])
+        word_scores = terms.scores(counted.counts) + intercepts
+    return Fold(train, test, scores, word_scores)
+
+
+def _usable_splits(data: TrainingSet, n_folds: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for fold in range(n_folds):
+        train, test = split(data, data.settings.seed, fold)
+        if data.group.sum([len(test), np.isin(train, data.labelled_docs).sum()]).all():
+            yield train, test
+
+
+def _as_new(data: TrainingSet, train: np.ndarray, test: np.ndarray) -> Counted:
+    """Without the words that a vocabulary learnt from the `train` rows would lack."""
+    vocabulary, least = data.vocabulary, 1
+    if vocabulary.words is not None:
+        least = data.params["min_df"] or default_min_df(vocabulary.tokenizer, data.n_tokens)
+    frequencies = np.bincount(data.counts[train].indices, minlength=len(vocabulary.seen))
+    known, tested = data.group.sum(frequencies) >= least, data.subset(test)
+    sequences = None
+    if in_order := tested.extras.get("sequences"):
+        sequences = in_order.sequences.renumbered(np.where(known, np.arange(len(known)), -1))
+    return Counted(only_words(tested.counts, known), {}, sequences)
