@@ -22,15 +22,18 @@ _HINGE_C = Derived(
 )
 
 
-def _margin(for_classes: float) -> Derived:
-    def choose(data: TrainingSet) -> float:
-        if data.codec.is_binary:  # The pull on a token is in proportion to cℓ / N_d.
-            return float(np.clip(data.typical_length / 50, 1, 3))
-        return for_classes if data.codec.is_exclusive else 2.5
+def _margin(data: TrainingSet) -> float:
+    """A wide margin makes most documents support vectors, which a small class cannot bear."""
+    if not data.codec.is_exclusive:
+        return 10 if data.codec.is_binary else 2.5
+    return float(np.clip(data.n_labelled_docs / data.codec.n_tasks / 2, 10, 20))
 
-    return Derived(
-        f"{for_classes}; for two classes N/50, from 1 to 3; for several labels 2.5", choose
-    )
+
+_MARGIN = Derived(
+    "half the documents of an average class, from 10 to 20; 10 for two classes; 2.5 for several "
+    "labels",
+    _margin,
+)
 
 
 def _variant(s: Settings) -> str:
@@ -54,7 +57,7 @@ class MedLDASettings(Settings):
 
     @property
     def hyper(self) -> medlda.Hyper:
-        return medlda.Hyper(*(getattr(self, name) for name in medlda.Hyper._fields))
+        return medlda.Hyper(*(getattr(self, name, 0.0) for name in medlda.Hyper._fields))
 
     @property
     def sampler_kind(self) -> str:
@@ -86,7 +89,7 @@ class MedLDA(Classifier):
     n_topics = NewDefault(paper=200)
     n_iter = NewDefault(paper=20)
     c = C.defaults_to(_HINGE_C, paper=3)
-    margin = MARGIN.defaults_to(_margin(10), paper=10)
+    margin = MARGIN.defaults_to(_MARGIN, paper=10)
     variant = setting(
         "Which of the paper's samplers, solvers and preprocessings to combine.",
         kind=str,
@@ -146,7 +149,9 @@ class CrammerSingerMedLDA(Classifier):
 
     c = C.defaults_to(_HINGE_C._replace(text="8, or 16 for two classes"))
     # One lead over the best rival does the work of a margin on each side of 0.
-    margin = MARGIN.defaults_to(_margin(25)._replace(text="25; for two classes N/50, from 1 to 3"))
+    margin = MARGIN.defaults_to(
+        Derived("25, or 10 for two classes", lambda data: 10 if data.codec.is_binary else 25)
+    )
 
     def regularizer(self, data: TrainingSet) -> MaxMargin:
         if data.codec.form != "single":

@@ -9,7 +9,7 @@ from scipy import sparse
 from medjax.estimators.training_set import TrainingSet
 
 _COMMON_SHARE, _COMMON_DOCS = 0.01, 10
-_MOST_SPREAD, _OF_THE_MEAN = 0.4, 0.5
+_MOST_SPREAD, _LEAST_MEAN = 0.4, 0.25
 
 
 def find_background(data: TrainingSet) -> np.ndarray:
@@ -34,5 +34,7 @@ def find_background(data: TrainingSet) -> np.ndarray:
         means = weights @ rates
         by_chance = (weights * (1 - weights) / totals).sum() / means
         spreads = weights @ (rates / means - 1) ** 2 - by_chance
-        found[common] = spreads < min(_MOST_SPREAD, _OF_THE_MEAN * spreads.mean())
-    return found & frequencies[~found].any()  # The sampler needs some words.
+        # Classes that differ only in tone, as reviews do, are told by many slight leanings.
+        if spreads.mean() >= _LEAST_MEAN:
+            found[common] = spreads < min(_MOST_SPREAD, spreads.mean() / 2)
+    return found

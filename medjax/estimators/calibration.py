@@ -4,6 +4,7 @@ The log odds become s · score + t · log(the class's share) + u · the words' o
 labels that the words cannot predict, s falls to 0 and every answer is the classes' shares.
 """
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,8 @@ from medjax.estimators.training_set import TrainingSet
 from medjax.estimators.word_terms import fit_word_terms
 
 # Of s, t, u, and a shift that only several labels get: normal priors, and the least values.
-_MEANS, _SPREADS = np.array([1.0, 0, 0, 0]), np.array([1.0, 1, 5, 1])
-_LEAST = (0.02, None, 0, None)  # s stays above 0, so that the topics' weights keep their order.
+_MEANS, _SPREADS = np.array([0.5, 0, 0, 0]), np.array([2.0, 1, 5, 1])
+_LEAST = (0.02, 0, 0, None)  # s stays above 0, so that the topics' weights keep their order.
 
 
 class Predictions(NamedTuple):
@@ -31,7 +32,10 @@ class Predictions(NamedTuple):
     def of(cls, data: TrainingSet, folds: list[Fold], with_words: bool) -> Predictions:
         scores = np.vstack([fold.scores for fold in folds])
         words = np.vstack([fold.word_scores for fold in folds]) if with_words else 0
-        terms = np.broadcast_arrays(scores, _base_rates(data), words, data.codec.form != "single")
+        rates = np.vstack(
+            [np.tile(_base_rates(data, fold.train), (len(fold.test), 1)) for fold in folds]
+        )
+        terms = np.broadcast_arrays(scores, rates, words, data.codec.form != "single")
         targets = np.vstack([data.targets[fold.test] for fold in folds])
         return cls(*map(data.group.concatenate, (targets, np.stack(terms, -1, dtype=np.float32))))
 
@@ -54,21 +58,44 @@ def calibrated(head: Classes, data: TrainingSet, folds: list[Fold]) -> Classes:
     if not folds:
         return head
     with_words, codec = data.settings.word_terms, data.codec
-    mix = Predictions.of(data, folds, with_words).fit(codec.is_exclusive)
-    scale, prior, strength, shift = mix
-    constants, terms = prior * _base_rates(data) + shift - refit.threshold(codec), None
+    predictions, threshold = Predictions.of(data, folds, with_words), refit.threshold(codec)
+    scale, prior, strength, shift = mix = predictions.fit(codec.is_exclusive)
+    constants, terms = prior * _base_rates(data, slice(None)) + shift - threshold, None
     if with_words:
         terms, intercepts = fit_word_terms(data.counts[data.labelled], data.targets[data.labelled])
         terms = terms._replace(coef=terms.coef * np.float32(strength))
-        constants += strength * (intercepts - codec.is_exclusive * intercepts.mean())
+        constants += strength * intercepts
     # Proportions sum to 1, so a constant can be added to every weight.
     coef = (scale * head.log_odds(head.coef) + constants[:, None]).astype(np.float32)
-    return Classes(coef, codec, (1.0, refit.threshold(codec)), terms)
+    scores = predictions.terms @ mix - threshold
+    if codec.is_exclusive:  # Only differences decide, but the power needs a centre.
+        coef, scores = coef - coef.mean(axis=0), scores - scores.mean(axis=1, keepdims=True)
+        terms = terms and terms._replace(coef=terms.coef - terms.coef.mean(axis=0))
+    return _with_link(Classes(coef, codec, (1.0, threshold), terms), scores, predictions.targets)
 
 
-def _base_rates(data: TrainingSet) -> np.ndarray:
+def _with_link(head: Classes, scores: np.ndarray, targets: np.ndarray) -> Classes:
+    """Suit the confidence in a whole answer, which is what users read, to how often it is right.
+
+    A power under 1 tames the huge scores of documents that fall wholly in one topic.
+    """
+    right = (head.codec.choose(scores) == head.codec.members(targets)).all(axis=1)
+
+    def linked(logs: np.ndarray) -> Classes:
+        scale, power = np.exp(logs).tolist()
+        return dataclasses.replace(head, calibration=(scale, head.calibration[1], power))
+
+    def loss(logs: np.ndarray) -> float:
+        errors = linked(logs).confidence(scores) - right
+        return float(np.square(errors).sum() + np.square(logs).sum() / 2)
+
+    options = {"ftol": 1e-5, "eps": 1e-5}
+    return linked(optimize.minimize(loss, [0, 0], bounds=[(-2, 2), (-2, 0)], options=options).x)
+
+
+def _base_rates(data: TrainingSet, rows: np.ndarray | slice) -> np.ndarray:
     """[tasks]: the log odds of each before any word is read."""
-    signs = data.targets
+    signs = data.targets[rows]
     positive, negative = data.group.sum([(signs > 0).sum(axis=0), (signs < 0).sum(axis=0)]) + 1
     if data.codec.is_exclusive:
         return np.log(positive) - np.log(positive).mean()

@@ -29,7 +29,7 @@ class Head:
     Attributes:
         coef: [tasks, topics].
         codec: turns labels into tasks, and scores back.
-        calibration: the scale and shift from scores to log odds, for classes.
+        calibration: for classes, the scale, the shift and any power from scores to log odds.
         word_terms: a weight for each word, beside the topics', if the model has them.
     """
 
@@ -39,7 +39,7 @@ class Head:
 
     coef: np.ndarray
     codec: Any = None
-    calibration: tuple[float, float] = (1.0, 0.0)
+    calibration: tuple[float, ...] = (1.0, 0.0)
     word_terms: WordTerms | None = None
 
     @classmethod
@@ -76,8 +76,9 @@ class Head:
         return scores + self.word_terms.scores(counts) if self.word_terms else scores
 
     def log_odds(self, scores: np.ndarray) -> np.ndarray:
-        scale, shift = self.calibration
-        return scores.astype(np.float64) * scale + shift
+        scale, shift, *power = self.calibration
+        scores = scores.astype(np.float64)
+        return scale * (np.sign(scores) * np.abs(scores) ** power[0] if power else scores) + shift
 
     def compare(self, y: Any, scores: np.ndarray, counted: Counted) -> Comparison | Errors:
         """True against predicted labels."""
@@ -107,13 +108,13 @@ class Head:
     def unpack(cls, header: dict[str, Any], arrays: parts.Arrays, n_topics: int) -> Self:
         if not cls.has_labels:
             return cls(np.empty((0, n_topics)))
-        codec, (scale, shift) = parts.unpack_labels(header["labels"]), header["calibration"]
+        codec = parts.unpack_labels(header["labels"])
         if arrays["coef"].shape != (codec.n_tasks, n_topics):
             raise ValueError("its classifier does not match its labels and topics")
         terms = WordTerms(*(arrays[x] for x in _WORD_ARRAYS)) if "word_coef" in arrays else None
         if terms and terms.coef.shape != (codec.n_tasks, len(arrays["seen_words"])):
             raise ValueError("its word terms do not match its labels and words")
-        return cls(arrays["coef"], codec, (scale, shift), terms)
+        return cls(arrays["coef"], codec, tuple(header["calibration"]), terms)
 
 
 class Classes(Head):

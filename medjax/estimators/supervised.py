@@ -41,21 +41,20 @@ def _with_background(data: TrainingSet) -> TrainingSet:
 
 
 def topics_for_classes(data: TrainingSet) -> int:
-    """Labels that overlap, most of them rare, need more than classes do."""
+    """Past four a class, topics go to single authors and threads, unless there is much text.
+
+    Labels that overlap, most of them rare, need more than classes do.
+    """
     n_classes = len(data.codec.classes)
     least = (2 if data.codec.form == "single" else 4) * n_classes
-    return max(topics_for(data, min(max(4 * n_classes, 40), 200)), min(least, _MOST_TOPICS))
+    by_size = min(data.n_tokens // 20_000, 40)
+    return max(
+        min(topics_for(data, 200), max(4 * n_classes, 10)), by_size, min(least, _MOST_TOPICS)
+    )
 
 
 def _sweeps(data: TrainingSet) -> int:
-    return 40 if data.n_tokens < _SMALL_CORPUS or data.codec.form != "single" else 20
-
-
-def _label_start(data: TrainingSet) -> float:
-    """A class's topics start alike, and only the longer run has time to part them."""
-    if data.codec.form != "single":
-        return 0.7
-    return 0.5 if data.n_tokens < _SMALL_CORPUS else 0.3
+    return 20 if data.n_tokens >= _SMALL_CORPUS and data.codec.is_exclusive else 40
 
 
 # The auto defaults were chosen on validation splits of training data.
@@ -79,36 +78,45 @@ _SETTINGS = regularized.SETTINGS | {
     ),
 }
 CLASS_TOPICS = Derived(
-    "one for each 1,000 tokens, from 10 to four a class, or to 40 if that is more, and at most "
-    "200; but at least two a class, or four for each of several labels, up to "
-    f"{_MOST_TOPICS:,}",
+    "four a class, but at least 10, or one for each 20,000 tokens up to 40. Single labels get at "
+    "most one for each 1,000 tokens or 200, if that leaves two a class. Never over 2,000",
     topics_for_classes,
 )
 _CLASSIFIER_SETTINGS = _SETTINGS | {
     "n_topics": NewDefault(CLASS_TOPICS, paper=topics_up_to(100)),
     "n_iter": NewDefault(
-        Derived("20, or 40 for several labels or under a million tokens", _sweeps), 50
+        Derived("40, or 20 for three or more classes and a million tokens", _sweeps), 50
     ),
     # With few classes a word's evidence is weak, and a rare word's is mostly noise.
     "beta": regularized.SETTINGS["beta"].defaults_to(
         Derived(
-            "0.2 over the number of classes, and at least 0.01",
-            lambda data: max(0.2 / max(len(data.codec.classes), 2), 0.01),
+            "0.15 for two classes; else 0.2 over their number, and at least 0.01",
+            lambda x: 0.15 if x.codec.n_tasks == 1 else max(0.2 / x.codec.n_tasks, 0.01),
         ),
         paper=0.01,
     ),
+    # Among several labels, a common word may be all the evidence for a rare one.
     "background": setting(
         "Keep the last topic for the common words that all classes use alike.", kind=bool
     ).defaults_to(
         Derived(
-            "on if there are more topics than classes",
-            lambda data: lambda s: s.n_topics > len(data.codec.classes),
+            "on for single labels, if there are more topics than classes",
+            lambda x: lambda s: x.codec.form == "single" and s.n_topics > len(x.codec.classes),
         ),
         paper=False,
     ),
     "label_start": LABEL_START.defaults_to(
-        Derived("0.3, or 0.5 under a million tokens, or 0.7 for several labels", _label_start),
+        Derived(
+            "0.5, or 0.7 for several labels", lambda x: 0.5 if x.codec.form == "single" else 0.7
+        ),
         paper=0,
+    ),
+    "doc_start": setting(
+        "How far `label_start`'s part is narrowed from all its class's topics (0) to a random one (1).",
+        low=0,
+        high=1,
+    ).defaults_to(
+        Derived("1, or 0 for several labels", lambda data: data.codec.form == "single"), paper=0
     ),
 }
 _REGRESSOR_SETTINGS = _SETTINGS | {

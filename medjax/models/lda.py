@@ -38,7 +38,9 @@ class Hyper(NamedTuple):
     epsilon: ArrayLike  # the rejection sampler's threshold
     label_start: ArrayLike = 0.0  # the share of tokens that start among their own class's topics
     heat: ArrayLike = 1.0  # multiplies β; over 1, tokens move more freely
-    doc_start: ArrayLike = 0.0  # without labels, the share that start in their document's topic
+    # The share that start in their document's own random topic; with labels, how far a class's
+    # topics narrow to one.
+    doc_start: ArrayLike = 0.0
 
 
 class State(NamedTuple):
@@ -60,12 +62,14 @@ def init(
 ) -> State:
     """Assign topics at random, and fit the regulariser to them."""
     topics_key, update_key = jax.random.split(key)
+    places = draws.uniform(draws.make_seeds(topics_key, 2)[1], corpus.doc_places, 2)
     if (labels := getattr(regularizer, "labels", None)) is not None:
         chex.assert_shape(labels, (corpus.n_docs, None))
         check_table_sizes(corpus.n_docs, corpus.n_words, config.n_topics, labels.shape[1])
-        start_topics = _class_start_topics(labels, hyper.label_start, corpus)
+        starts, widths, share = _class_start_topics(labels, hyper.label_start, corpus)
+        slack = widths * hyper.doc_start
+        start_topics = gibbs.StartTopics(starts + places * slack, widths - slack, share)
     else:
-        places = draws.uniform(draws.make_seeds(topics_key, 2)[1], corpus.doc_places, 2)
         start_topics = gibbs.StartTopics(places, jnp.zeros_like(places), hyper.doc_start)
     chain, own = gibbs.random_chain(topics_key, corpus, config.n_topics, start_topics), None
     if isinstance(regularizer, base.HasState):

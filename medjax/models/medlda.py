@@ -58,6 +58,7 @@ class Hyper(NamedTuple):
     margin: ArrayLike  # ℓ
     epsilon: ArrayLike
     label_start: ArrayLike = 0.0  # the share of tokens that start among their own class's topics
+    doc_start: ArrayLike = 0.0  # how far that narrows to one of them for each document
 
 
 class State(NamedTuple):
@@ -126,6 +127,8 @@ def _as_lda(
     variant = config.variant
     return (
         MaxMargin(labels, hyper.c, hyper.margin, solver=variant.solver),
-        lda.Hyper(hyper.alpha, hyper.beta, hyper.epsilon, hyper.label_start),
+        lda.Hyper(
+            hyper.alpha, hyper.beta, hyper.epsilon, hyper.label_start, doc_start=hyper.doc_start
+        ),
         lda.Config(config.n_topics, variant.sampler, variant.doc_epsilon, config.log_joint),
     )

@@ -57,6 +57,7 @@ def _from_3(header: dict[str, Any], arrays: dict[str, Any]) -> None:
             arrays[new] = arrays.pop(name)
     if "run" in header:
         settings |= dict.fromkeys(("background", "calibrate", "spectral_start", "tolerance"), False)
+        settings.setdefault("doc_start", 0.0)
         if settings.get("covariates"):  # Its digest was of another form.
             del settings["covariates"]
         return
