@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+lazy from scipy.optimize import linear_sum_assignment
 
-from medjax.estimators import regularized
-from medjax.estimators.common_settings import topics_for
+from medjax.estimators import regularized, spectral
+from medjax.estimators.common_settings import SIZES, topics_for
 from medjax.estimators.fitted import Learnt
 from medjax.estimators.regularized import RegularizedLDA
-from medjax.estimators.settings import Derived, NewDefault, per_topic, setting
+from medjax.estimators.settings import Derived, NewDefault, of_settings, per_topic, setting
 from medjax.estimators.training_set import TrainingSet
 from medjax.regularizers.knowledge import SeedWords, Sparsity
 from medjax.regularizers.learnt_priors import LearntPriors
@@ -20,8 +22,19 @@ __all__ = ["LDA", "SeededLDA", "SparseLDA"]
 _WEIGHT = setting("The strength of the regulariser; 0 gives LDA.", low=0, high=50)
 # Where every λ is 1/K, a threshold just over that rejects next to nothing.
 _FLAT = NewDefault(per_topic(1.001))
-# Under a small β, a word that starts in the wrong topic is slow to leave.
-_QUICK_START = {
+_SETTINGS = {
+    "n_iter": SIZES["n_iter"].defaults_to(
+        of_settings("at most 500, or 100 if tolerance is 0", lambda s: 500 if s.tolerance else 100),
+        paper=100,
+    ),
+    "tolerance": setting(
+        "From 100 iterations on, stop when 20 change log p(W, Z) by less than this for each token.",
+        low=0,
+    ).defaults_to(
+        Derived("0.01, or 0 if you give n_iter", lambda x: 0 if x.params["n_iter"] else 0.01),
+        paper=0,
+    ),
+    # Under a small β, a word that starts in the wrong topic is slow to leave.
     "hot_start": setting(
         "How many times as large β is at the start. It cools over two fifths of the run.", low=1
     ).defaults_to(
@@ -31,8 +44,16 @@ _QUICK_START = {
     "doc_start": setting(
         "The share of a document's tokens that start in one random topic.", low=0, high=1
     ).defaults_to(0.7, paper=0),
+    "spectral_start": setting(
+        "Start the common words in topics that a singular value decomposition finds.", kind=bool
+    ).defaults_to(
+        of_settings(
+            f"on up to K = {spectral.MOST_TOPICS}", lambda s: s.n_topics <= spectral.MOST_TOPICS
+        ),
+        paper=False,
+    ),
 }
-UNLABELLED = regularized.FAMILY._replace(settings=regularized.SETTINGS | _QUICK_START)
+UNLABELLED = regularized.FAMILY._replace(settings=regularized.SETTINGS | _SETTINGS)
 
 
 class LDA(RegularizedLDA):
@@ -128,6 +149,26 @@ class SeededLDA(RegularizedLDA):
             warnings.warn(f"seed words not in the vocabulary: {', '.join(absent)}", stacklevel=1)
         seeds: Any = np.array(pairs, np.int32)
         return SeedWords(seeds[:, 0], seeds[:, 1], data.settings.weight)
+
+    def word_starts(self, data: TrainingSet) -> np.ndarray | None:
+        """Each list's topic starts as the words that keep company with its seeds."""
+        s, group = data.settings, data.group
+        if not s.spectral_start:
+            return None
+        seeds = self.regularizer(data)
+        words, weights = spectral.spectral_shares(data.counts, s.n_topics, s.seed, group)
+        present, lists = (data.counts > 0).astype(np.float32), np.asarray(seeds.topics)
+        owners = sparse.coo_array((np.ones(len(lists)), (np.arange(len(lists)), lists)))
+        seeded = (present[:, np.asarray(seeds.words)] @ owners > 0).astype(np.float32)
+        together = group.sum((present[:, words].T @ seeded).toarray())
+        frequencies = group.sum(present[:, words].sum(axis=0))[:, None]
+        by_chance = frequencies * group.sum(seeded.sum(axis=0)) / data.n_docs
+        company = np.maximum(together - by_chance, 0) ** 2 / (frequencies + 10)
+        company /= company.sum(axis=0) + 1e-30
+        # Each takes the place of the spectral topic that is most like it.
+        replaced = linear_sum_assignment(np.sqrt(company.T) @ np.sqrt(weights), maximize=True)[1]
+        weights = np.hstack([company, np.delete(weights, replaced, axis=1)])
+        return spectral.start_table(words, weights, data.counts.shape[1])
 
 
 class SparseLDA(RegularizedLDA):

@@ -12,7 +12,7 @@ from medjax.estimators.supervised import Classifier, Regressor, known_values
 from medjax.estimators.training_set import TrainingSet
 from medjax.models import lda, medlda
 from medjax.regularizers import smooth
-from medjax.regularizers.max_margin import MaxMargin
+from medjax.regularizers.max_margin import MaxMargin, Solver
 
 __all__ = ["CrammerSingerMedLDA", "LogisticLDA", "MedLDA", "MedLDARegressor"]
 
@@ -163,8 +163,7 @@ class CrammerSingerMedLDA(Classifier):
 class MedLDARegressor(Regressor):
     """MedLDA for a number, such as a rating or a price.
 
-    The loss is ε-insensitive, 2c Σ max(0, |y - κ · z̄| - ε), on standardised labels. A `c` far over
-    the default makes the topics swing and collapse.
+    The loss is ε-insensitive, 2c Σ max(0, |y - κ · z̄| - ε), on standardised labels.
 
     Example:
         >>> texts, labels = medjax.demo_corpus()
@@ -182,10 +181,18 @@ class MedLDARegressor(Regressor):
 
     c = C.defaults_to(Derived("N/25, from 1 to 4", lambda x: np.clip(x.typical_length / 25, 1, 4)))
     tube = TUBE.defaults_to(0.1)
+    # The pull is the loss's slope only nearby, and a label inside the tube has none.
+    reach = setting(
+        "The most that a label may tilt its document's topics: a standard deviation of log weights."
+    ).defaults_to(0.15, paper=1e10)
+    svm_passes = setting("The regression's passes in an iteration.", kind=int).defaults_to(
+        of_settings("c/3, from 3 to 50", lambda s: int(np.clip(s.c / 3, 3, 50))), paper=3
+    )
 
     def regularizer(self, data: TrainingSet) -> MaxMargin:
-        known, values = known_values(data)
-        return MaxMargin(known, data.settings.c, data.settings.tube, rules.Insensitive(values))
+        s, (known, values) = data.settings, known_values(data)
+        rule, solver = rules.Insensitive(values), Solver(s.svm_passes)
+        return MaxMargin(known, s.c, s.tube, rule, solver, s.reach)
 
 
 class LogisticLDA(Classifier):

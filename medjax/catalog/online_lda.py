@@ -10,7 +10,7 @@ import numpy as np
 from medjax.arrays.indexing import ceil_div
 from medjax.corpus import round_up
 from medjax.data.documents import Documents
-from medjax.data.streams import survey
+from medjax.data.streams import shuffled, survey
 from medjax.engines.variational import Batches, make_batches
 from medjax.estimators import preparation
 from medjax.estimators.base import TopicModel
@@ -116,29 +116,31 @@ class OnlineLDA(Incremental):
     ) -> Self:
         """`fit`, in memory that does not grow with the documents.
 
-        `parts()` must yield the same lists of texts or of token lists each time. It is read once
-        for the vocabulary, and once for each pass. Rows are shuffled only within a part.
+        `parts()` must yield the same lists of texts or of token lists each time. It is read twice:
+        for the vocabulary, and to shuffle the counts into temporary files, which each pass reads.
         """
-        data = self._prepare_stream(parts(), checkpoint)
+        data, n_parts = self._prepare_stream(parts(), checkpoint)
+        s, identity = data.settings, preparation.identity(self, data)
 
         def step(key: jax.Array, state: online_lda.State, *_: Any) -> tuple[Any, dict[str, float]]:
             bound = 0.0
-            for part in parts():
-                counts = data.vocabulary.count(part).counts
+            for counts in read():
                 if counts.nnz:
                     state, info = _step(key, state, *_arguments(data.replace(counts=counts)))
                     bound += float(info.bound) * counts.sum() / data.n_tokens
             return state, {"bound": bound}
 
         program = dataclasses.replace(_program(self, data), init=_init, step=step, jit=False)
-        s, identity = data.settings, preparation.identity(self, data)
-        trained, history = loop.train(program, s.seed, s.n_iter, self.verbose, checkpoint, identity)
+        counted = (data.vocabulary.count(part).counts for part in parts())
+        with shuffled(counted, n_parts, s.seed) as read:
+            options = (self.verbose, checkpoint, identity)
+            trained, history = loop.train(program, s.seed, s.n_iter, *options)
         return self.become(trained, Provenance(history))
 
     def _prepare_stream(
         self, parts: Iterable[Documents], checkpoint: Checkpoint | None
-    ) -> TrainingSet:
-        """The first part's rows, with the vocabulary and the totals of them all."""
+    ) -> tuple[TrainingSet, int]:
+        """The first part's rows, with the vocabulary and totals of them all; and their number."""
         preparation.check_settings(self)
         given = preparation.given_settings(self, checkpoint)[1]
         found = survey(parts, preparation.tokenizer(self, given), preparation.limits(self))
@@ -148,4 +150,4 @@ class OnlineLDA(Incremental):
         data = data.replace(hashes=hashes, n_docs=found.n_docs, n_tokens=found.n_tokens)
         data = preparation.with_settings(self, data.replace(params=self.get_params()), given)
         memory.check(self.family.memory(self, data))
-        return data
+        return data, found.n_parts

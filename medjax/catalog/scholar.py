@@ -8,12 +8,12 @@ from medjax.catalog.autoencoders import PRODLDA_SETTINGS
 from medjax.data.covariates import Feature
 from medjax.estimators import variational
 from medjax.estimators.base import TopicModel
-from medjax.estimators.common_settings import C, topics_for
+from medjax.estimators.common_settings import C
 from medjax.estimators.family import hide_labels
 from medjax.estimators.fitted import Summary
 from medjax.estimators.inputs import Covariates, WordVectors, vector_coverage
 from medjax.estimators.settings import Derived, NewDefault, Settings, of_settings, setting
-from medjax.estimators.supervised import Classifier
+from medjax.estimators.supervised import Classifier, topics_for_classes
 from medjax.estimators.training_set import TrainingSet
 from medjax.estimators.variational import Autoencoder, FittedAutoencoder
 lazy from medjax.engines.autoencoder import Design
@@ -39,7 +39,8 @@ class FittedScholar(FittedAutoencoder):
 
     def summary(self, n_words: int) -> Summary:
         words = self.covariate_words(n_words).items()
-        return Summary(notes=tuple(f"{name} goes with: {' '.join(row)}" for name, row in words))
+        notes = (f"{name} goes with: {' '.join(row)}" for name, row in words)
+        return Summary(notes=(*super().summary(n_words).notes, *notes))
 
 
 def _check_interactions(model: TopicModel, data: TrainingSet, saved: dict[str, Any]) -> TrainingSet:
@@ -128,8 +129,8 @@ class Scholar(Classifier):
 
     n_topics = NewDefault(
         Derived(
-            "one for each 1,000 tokens, from 10 to 50, but one or more a class, up to 1,000",
-            lambda data: max(topics_for(data, 50), min(len(data.codec.classes), 1000)),
+            "as for MedLDA, up to 50; but one or more a class, up to 1,000",
+            lambda x: max(min(topics_for_classes(x), 50), min(len(x.codec.classes), 1000)),
         )
     )
     # Against a few words, a heavy label would make a class's topics all alike.

@@ -18,8 +18,8 @@ from medjax.estimators.family import Family, Trained, hide_labels
 from medjax.estimators.fitted import Fitted, FittedCodes, Learnt, Solved, WordShares, each_document
 from medjax.estimators.heads import Classes
 from medjax.estimators.refit import fit_logistic
-from medjax.estimators.settings import Derived, NewDefault, Settings, per_topic, setting
-from medjax.estimators.supervised import Classifier
+from medjax.estimators.settings import NewDefault, Settings, per_topic, setting
+from medjax.estimators.supervised import CLASS_TOPICS, Classifier
 from medjax.estimators.training_set import TrainingSet
 from medjax.models import sage, stc
 from medjax.training.loop import Program
@@ -113,7 +113,7 @@ def _stc_program(model: TopicModel, data: TrainingSet) -> Program:
     s, supervision = data.settings, None
     if model.head.has_classes:
         rule = rules.CrammerSinger() if data.codec.is_exclusive else hinge.Hinge()
-        supervision = stc.Supervision(data.targets, s.c, s.margin, s.label_start, rule)
+        supervision = stc.Supervision(data.targets, s.c, s.margin, s.label_start, rule, s.overlap)
 
     def finish(state: Any) -> Trained:
         sizes = np.maximum(data.counts.sum(axis=1) @ normalised(np.array(state.codes)), 1)
@@ -188,8 +188,8 @@ class STC(TopicModel):
 class MedSTC(Classifier):
     """Sparse topical coding with a max-margin classifier on the documents' codes.
 
-    The hinge loss joins STC's objective. Its probabilities are not calibrated, and its accuracy
-    falls with more iterations, as the topics leave their classes.
+    The hinge loss joins STC's objective. Each topic is also drawn toward the mean of its documents,
+    so that classes can go on sharing words; `overlap=0` is the published model.
 
     Example:
         >>> texts, labels = medjax.demo_corpus()
@@ -205,14 +205,12 @@ class MedSTC(Classifier):
     family = _CODING
     codes = _codes
 
-    n_topics = NewDefault(
-        Derived(
-            "one for each 1,000 tokens, from 10 to 100, but two or more a class, up to 2,000",
-            lambda data: max(common.topics_for(data), min(2 * len(data.codec.classes), 2000)),
-        )
-    )
-    n_iter = NewDefault(5)
+    n_topics = NewDefault(CLASS_TOPICS)
+    n_iter = NewDefault(10)
     c = common.C.defaults_to(8, low=0)
     margin = common.MARGIN.defaults_to(50)
     label_start = common.LABEL_START.defaults_to(1)
+    overlap = setting(
+        "The share of each topic that is the mean of the documents that it leads.", low=0, high=1
+    ).defaults_to(0.7)
     word_penalty = NewDefault(0.02)

@@ -18,10 +18,12 @@ from medjax.estimators.family import Family, Trained, keep_rows
 from medjax.estimators.fitted import FittedCounts, Learnt
 from medjax.estimators.saving import Provenance
 from medjax.estimators.settings import Derived, Settings, per_topic, setting
+from medjax.estimators.spectral import spectral_shares, start_table
 from medjax.estimators.training_set import TrainingSet, damped
 from medjax.models import lda
 from medjax.regularizers.base import HasLogFactor, Regularizer
 from medjax.training import memory
+from medjax.training.convergence import LEAST_ITERATIONS, Convergence
 from medjax.training.loop import History, Program
 from medjax.training.placement import Placement, choose_devices, first
 from medjax.training.samples import Pool, Sample
@@ -74,15 +76,20 @@ SETTINGS = {
 }
 
 
+def _planned(s: Settings) -> int:
+    """The iterations that are sure to be run."""
+    return min(s.n_iter, LEAST_ITERATIONS) if getattr(s, "tolerance", 0) else s.n_iter
+
+
 def sampled_iterations(s: Settings) -> range:
-    """Those that are averaged with the last. They leave out the first two fifths."""
-    gap = max(3 * s.n_iter // (5 * s.samples), 1)
-    return range(s.n_iter - gap * (s.samples - 1), s.n_iter, gap)
+    """The latest of these are averaged with the last. They leave out the first two fifths."""
+    gap = max(3 * _planned(s) // (5 * s.samples), 1)
+    return range(_planned(s) - gap * (s.samples - 1), s.n_iter, gap)
 
 
 def heat(s: Settings, iteration: int) -> float:
     """What multiplies β. It falls to 1 over the first two fifths, before any sample."""
-    return getattr(s, "hot_start", 1.0) ** max(1 - iteration / (_COOLING * s.n_iter), 0)
+    return getattr(s, "hot_start", 1.0) ** max(1 - iteration / (_COOLING * _planned(s)), 0)
 
 
 def _is_pooled(s: Settings) -> bool:
@@ -90,10 +97,16 @@ def _is_pooled(s: Settings) -> bool:
     return s.samples > 1 or any(getattr(s, name, False) for name in ("refit", "background"))
 
 
-def _core_settings(s: Settings) -> tuple[lda.Hyper, lda.Config]:
+def _core_settings(
+    model: TopicModel, data: TrainingSet, n_words: int
+) -> tuple[lda.Hyper, lda.Config]:
+    """For a corpus that is padded to `n_words`."""
+    s = data.settings
     starts = {name: getattr(s, name, 0.0) for name in ("label_start", "doc_start")}
     sampler, doc_epsilon = getattr(s, "sampler_kind", None), getattr(s, "doc_epsilon", False)
     hyper = lda.Hyper(s.alpha, s.beta, s.epsilon, **starts)
+    if (table := model.word_starts(data)) is not None:
+        hyper = hyper._replace(word_starts=np.pad(table, [(0, n_words - len(table)), (0, 0)]))
     return hyper, lda.Config(s.n_topics, sampler, doc_epsilon)
 
 
@@ -120,14 +133,18 @@ def _program(model: TopicModel, data: TrainingSet) -> Program:
     def build(rows: np.ndarray, n_docs: int) -> Regularizer:
         return model.regularizer(sampled.subset(rows).padded(n_docs))
 
-    run = ShardedRun(placement, build, *_core_settings(s), sampled_iterations(s))
+    core = _core_settings(model, sampled, placement.corpus.n_words)
+    run = ShardedRun(placement, build, *core, sampled_iterations(s), s.samples - 1)
+    convergence = None
+    if tolerance := getattr(s, "tolerance", 0):
+        convergence = Convergence(tolerance, s.alpha, s.beta, data.counts.shape[1], data.group)
 
     def finish(state: lda.State) -> Trained:
         last = first(state.chain.counts.word_topic), jax.tree.map(first, state.regularizer)
         samples = [*run.samples, run.samples.take(state)]
         return _trained(model, data, placement.host_corpus(), *last, samples)
 
-    return run.program(lambda iteration: heat(s, iteration), order, finish)
+    return run.program(lambda iteration: heat(s, iteration), order, finish, convergence)
 
 
 def _trained(
@@ -192,6 +209,16 @@ def regularizer(model: TopicModel, data: TrainingSet) -> Regularizer:
     raise NotImplementedError
 
 
+def word_starts(model: TopicModel, data: TrainingSet) -> np.ndarray | None:
+    """[words, choices]: a token starts in a random topic of its word's row, unless that is -1."""
+    s = data.settings
+    if not getattr(s, "spectral_start", False):
+        return None
+    return start_table(
+        *spectral_shares(data.counts, s.n_topics, s.seed, data.group), data.counts.shape[1]
+    )
+
+
 def keep_state(model: TopicModel, learnt: Learnt, state: Any) -> Learnt:
     """Return `learnt`, with whatever else the model keeps of its regulariser's last `state`."""
     return learnt
@@ -203,7 +230,8 @@ def core_arguments(
 ) -> tuple[tuple[Corpus, Regularizer, lda.Hyper], lda.Config]:
     """What `models.lda.init` and `step` take after the key and the state, for one device."""
     data = data.foreground()
-    corpus, (hyper, config) = data.corpus(), _core_settings(data.settings)
+    corpus = data.corpus()
+    hyper, config = _core_settings(model, data, corpus.n_words)
     return (corpus, jax.device_put(model.regularizer(data.padded(corpus.n_docs))), hyper), config
 
 
@@ -229,4 +257,5 @@ class RegularizedLDA(TopicModel):
     """
 
     family = FAMILY
-    regularizer, keep_state, core_arguments, adopt = regularizer, keep_state, core_arguments, adopt
+    regularizer, word_starts, keep_state = regularizer, word_starts, keep_state
+    core_arguments, adopt = core_arguments, adopt

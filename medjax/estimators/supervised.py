@@ -112,7 +112,7 @@ _CLASSIFIER_SETTINGS = _SETTINGS | {
         paper=0,
     ),
     "doc_start": setting(
-        "How far `label_start`'s part is narrowed from all its class's topics (0) to a random one (1).",
+        "How far `label_start` narrows from all of a class's topics (0) to a random one (1).",
         low=0,
         high=1,
     ).defaults_to(
@@ -143,6 +143,7 @@ class Classifier(TopicModel):
     searched: ClassVar[dict[str, tuple[float, ...]]] = {}
     multi_label: ClassVar[bool] = True
     regularizer, keep_state = regularized.regularizer, regularized.keep_state
+    word_starts = regularized.word_starts
     core_arguments, adopt = regularized.core_arguments, regularized.adopt
     __metadata_request__predict = {"x": UNUSED}
     __metadata_request__predict_proba = __metadata_request__decision_function = {"x": UNUSED}
@@ -237,6 +238,7 @@ class Regressor(TopicModel):
     family = regularized.FAMILY._replace(settings=_REGRESSOR_SETTINGS, complete=_complete)
     searched: ClassVar[dict[str, tuple[float, ...]]] = {}
     regularizer, keep_state = regularized.regularizer, regularized.keep_state
+    word_starts = regularized.word_starts
     core_arguments, adopt = regularized.core_arguments, regularized.adopt
     __metadata_request__predict = {"x": UNUSED}
 

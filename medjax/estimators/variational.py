@@ -1,5 +1,6 @@
 """The family of the variational auto-encoders: their fit, codes and two perplexities."""
 
+import warnings
 from collections.abc import Hashable
 from functools import cached_property, partial
 from typing import Any, Self, cast
@@ -12,18 +13,26 @@ from medjax.data.documents import Counted, Documents
 from medjax.estimators import neural
 from medjax.estimators.base import TopicModel
 from medjax.estimators.family import Family, Trained
-from medjax.estimators.fitted import Fitted, Learnt, WordShares, as_proportions, each_document
+from medjax.estimators.fitted import (
+    Fitted,
+    Learnt,
+    Summary,
+    WordShares,
+    as_proportions,
+    each_document,
+)
 from medjax.estimators.heads import Classes
 from medjax.estimators.inputs import Covariates, WordVectors, word_vectors
 from medjax.estimators.settings import Settings, of_settings, setting
 from medjax.estimators.training_set import TrainingSet
-from medjax.metrics.topics import halves
+from medjax.metrics.topics import halves, repeats
 from medjax.storage import parts
 from medjax.training.loop import Program
 lazy from medjax.engines import autoencoder, descent
 lazy from medjax.models import loss_terms
 
 _NETWORK = "network"  # Opens the names of its arrays.
+_FEWEST_WORDS = 100  # With fewer, topics cannot help sharing them.
 
 SETTINGS = neural.SETTINGS | {
     "hidden_size": setting(
@@ -108,6 +117,20 @@ class FittedAutoencoder(Fitted):
             words = phi[columns] * repeats[:, None]
             yield columns, words * (proportions / (words.sum(axis=0) + 1e-300))
 
+    def summary(self, n_words: int) -> Summary:
+        """Left with more topics than it needs, a network makes copies, not empty ones."""
+        used = np.flatnonzero(self.sizes > 0)
+        found = sorted(repeats(self.top_columns(10, distinctive=True)[used]).items())
+        if not found or self.vocabulary.seen.sum() < _FEWEST_WORDS:
+            return Summary()
+        pairs = ", ".join(f"{used[later]} repeats {used[first]}" for later, first in found[:5])
+        more = ", ..." * (len(found) > 5)
+        note = (
+            f"{len(found)} of {len(used)} topics share 7 of their 10 top words with another "
+            f"({pairs}{more}); try fewer n_topics"
+        )
+        return Summary(notes=(note,))
+
     def _features(self, counted: Counted) -> np.ndarray:
         """With every label unknown, and any covariate that was not given."""
         n_tasks, n_covariates = self.config.n_tasks, self.config.n_covariates
@@ -146,6 +169,8 @@ def _program(model: TopicModel, data: TrainingSet) -> Program:
         phi = phi * (np.arange(s.n_topics) < network.buffers.n_active)
         arrays = parts.pack_state(network, _NETWORK) | {"feature_shape": np.array(shape, int)}
         learnt = neural.learnt_topics(model, data, phi, **arrays)
+        for note in FittedAutoencoder(learnt).summary(10).notes:
+            warnings.warn(note, stacklevel=2)
         if not model.head.has_classes:
             return Trained(learnt)
         return Trained(

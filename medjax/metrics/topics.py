@@ -84,6 +84,14 @@ def match(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return pairs[1], cosines[pairs]
 
 
+def repeats(top: np.ndarray) -> dict[int, int]:
+    """Each topic that shares 70% of its top words with an earlier one, and the first such."""
+    rows = np.repeat(np.arange(len(top)), top.shape[1])
+    members = sparse.csr_array((np.ones(top.size), (rows, top.ravel())))
+    later, earlier = sparse.tril(members @ members.T >= 0.7 * top.shape[1], -1).nonzero()
+    return dict(sorted(zip(later.tolist(), earlier.tolist(), strict=True), reverse=True))
+
+
 def diversity(top: np.ndarray) -> float:
     """The share of distinct words among all topics' top words."""
     return np.unique(top).size / top.size

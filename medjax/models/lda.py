@@ -41,6 +41,7 @@ class Hyper(NamedTuple):
     # The share that start in their document's own random topic; with labels, how far a class's
     # topics narrow to one.
     doc_start: ArrayLike = 0.0
+    word_starts: Any = None  # see `gibbs.random_chain`
 
 
 class State(NamedTuple):
@@ -71,7 +72,8 @@ def init(
         start_topics = gibbs.StartTopics(starts + places * slack, widths - slack, share)
     else:
         start_topics = gibbs.StartTopics(places, jnp.zeros_like(places), hyper.doc_start)
-    chain, own = gibbs.random_chain(topics_key, corpus, config.n_topics, start_topics), None
+    chain = gibbs.random_chain(topics_key, corpus, config.n_topics, start_topics, hyper.word_starts)
+    own = None
     if isinstance(regularizer, base.HasState):
         own = regularizer.init(jax.random.fold_in(key, 2), View(corpus, chain.counts))
     return update_regularizer(update_key, State(chain, own), corpus, regularizer)[0]

@@ -23,6 +23,7 @@ from medjax.engines.variational import Batches
 
 FLOOR = 1e-3  # added to u
 _LONGEST_PULL = 15  # times 1 / √γ, which is about how far a word's code is from its document's
+_COMMON = 1e-3  # a share of the tokens
 _ROUNDS = 2  # of word and document codes, in an iteration
 _ROOT_STEPS, _DICTIONARY_STEPS, _SVM_PASSES = 3, 10, 3
 
@@ -40,6 +41,7 @@ class Supervision(NamedTuple):
     margin: ArrayLike
     label_start: ArrayLike
     rule: hinge.Rule
+    overlap: ArrayLike = 0.0  # the share of each topic that is the mean of the documents it leads
 
 
 @saved_as("dictionary", "codes", "classifier")
@@ -97,7 +99,11 @@ def step(
         fit = (words * rows).sum(axis=-1) + FLOOR
         zeros = jnp.where(batch.counts > 0, (words == 0).mean(axis=-1), 0).sum()
         report = jnp.stack([objective(rows, batch, words, codes, hyper).sum(), zeros])
-        return (words * rows * (batch.counts / fit)[..., None], words), (codes, pull), report
+        amounts = [words * rows * (batch.counts / fit)[..., None], words]
+        if supervision:
+            shares = jax.nn.one_hot(codes.argmax(axis=1), n_topics)
+            amounts.append(batch.counts[..., None] * take(shares, batch.docs)[:, None])
+        return amounts, (codes, pull), report
 
     pull, classifier = None, state.classifier
     if supervision and classifier:
@@ -105,7 +111,13 @@ def step(
     sums, (codes, _), report = variational.fold(
         batches, state.dictionary, (state.codes, pull), solve
     )
+    dictionary = _dictionary(state.dictionary, *sums[:2])
     if supervision and classifier:
+        # Left alone, each word ends in one topic, and says nothing of other classes that use it.
+        frequencies = batches.word_totals / batches.word_totals.sum()
+        means = sums[2] / (frequencies[:, None] + _COMMON)  # Or every topic would open alike.
+        means = jnp.where(means.any(axis=0), means / means.sum(axis=0), dictionary)
+        dictionary += supervision.overlap * (means - dictionary)
         has_words = batches.doc_lengths > 0
         problem = hinge.Problem(codes, has_words & codes.any(axis=1), *supervision[:3])
         classifier, _ = hinge.ascend(
@@ -113,7 +125,7 @@ def step(
         )
     n_pairs = jnp.count_nonzero(batches.batch.counts)
     info = Info(report[0] / batches.word_totals.sum(), report[1] / n_pairs)
-    return State(_dictionary(state.dictionary, *sums), codes, classifier), info
+    return State(dictionary, codes, classifier), info
 
 
 def code(

@@ -39,6 +39,7 @@ class MaxMargin(NamedTuple):
     margin: ArrayLike
     rule: hinge.Rule = hinge.Hinge()
     solver: Solver = Solver()
+    reach: ArrayLike | None = None  # the largest standard deviation of a dense Λ_d
 
     def init(self, key: jax.Array, view: View) -> Solution:
         coef = jnp.zeros((self.labels.shape[1], view.n_topics), jnp.float32)
@@ -66,16 +67,24 @@ class MaxMargin(NamedTuple):
         )
 
     def doc_weights(self, state: Solution, view: View, docs: jax.Array) -> jax.Array:
-        weigh = support_vector_weights if self.solver.support_vectors else dense_weights
-        return weigh(state, self.labels, view.corpus.doc_lengths, docs)
+        arguments = (state, self.labels, view.corpus.doc_lengths, docs)
+        if self.solver.support_vectors:
+            return support_vector_weights(*arguments)
+        return dense_weights(*arguments, self.reach)
 
 
 def dense_weights(
-    classifier: Solution, labels: jax.Array, lengths: jax.Array, docs: jax.Array
+    classifier: Solution,
+    labels: jax.Array,
+    lengths: jax.Array,
+    docs: jax.Array,
+    reach: ArrayLike | None = None,
 ) -> jax.Array:
     """λ for `docs`, summed over every task in O(KL) a document."""
-    pulls = _pulls(classifier, labels, lengths, docs)
-    return jax.nn.softmax(matmul(pulls, classifier.coef))
+    logits = matmul(_pulls(classifier, labels, lengths, docs), classifier.coef)
+    if reach is not None:
+        logits /= jnp.maximum(logits.std(axis=1, keepdims=True) / reach, 1)
+    return jax.nn.softmax(logits)
 
 
 def support_vector_weights(

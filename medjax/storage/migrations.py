@@ -44,6 +44,11 @@ _RENAMED_IN_4 = {
 }
 
 
+# How every run went before these settings came. A model ignores those that it lacks.
+_BEFORE_4: dict[str, Any] = dict.fromkeys(("background", "calibrate", "spectral_start"), False)
+_BEFORE_4 |= {"doc_start": 0.0, "tolerance": 0.0, "overlap": 0.0, "reach": 1e10, "svm_passes": 3}
+
+
 def _from_3(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     """It held every model as counts, and named arrays by their places in Python's tuples."""
     settings = header["run"] if "run" in header else header["settings"]
@@ -56,8 +61,7 @@ def _from_3(header: dict[str, Any], arrays: dict[str, Any]) -> None:
                 new = re.sub(pattern, replacement, new)
             arrays[new] = arrays.pop(name)
     if "run" in header:
-        settings |= dict.fromkeys(("background", "calibrate", "spectral_start", "tolerance"), False)
-        settings.setdefault("doc_start", 0.0)
+        settings |= _BEFORE_4 | settings
         if settings.get("covariates"):  # Its digest was of another form.
             del settings["covariates"]
         return

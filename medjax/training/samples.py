@@ -25,14 +25,21 @@ class Sample(NamedTuple):
 
 
 class Samples(list[Sample]):
-    """Those of some iterations. `collect` is for a program's `after_step`."""
+    """Those of some iterations, or the latest `most`. `collect` is for a program's `after_step`."""
 
-    def __init__(self, iterations: Container[int], take: Callable[[Any], Sample] = Sample.of):
-        self.iterations, self.take = iterations, take
+    def __init__(
+        self,
+        iterations: Container[int],
+        take: Callable[[Any], Sample] = Sample.of,
+        most: int | None = None,
+    ) -> None:
+        self.iterations, self.take, self.most = iterations, take, most
 
     def collect(self, state: Any, history: History) -> None:
         if len(history) in self.iterations:
             self.append(self.take(state))
+            if self.most is not None and len(self) > self.most:
+                del self[0]
 
 
 class Pool:

@@ -15,6 +15,7 @@ from medjax.engines import gibbs
 from medjax.models import lda
 from medjax.regularizers.base import HasState, Regularizer, View
 from medjax.storage.parts import STATE, Arrays
+from medjax.training.convergence import Convergence
 from medjax.training.loop import History, Inputs, Program
 from medjax.training.placement import Placement, first, local, on_shards
 from medjax.training.samples import Sample, Samples
@@ -29,6 +30,7 @@ class ShardedRun:
         hyper: of `models.lda`.
         config: likewise.
         sampled: the iterations whose states go into `samples`.
+        most_samples: how many of the latest are kept; by default all.
     """
 
     def __init__(
@@ -38,15 +40,21 @@ class ShardedRun:
         hyper: lda.Hyper,
         config: lda.Config,
         sampled: Container[int] = (),
+        most_samples: int | None = None,
     ) -> None:
         self.placement, self.config, self._build = placement, config, build
         corpus = placement.corpus
         shards = [(build(rows, corpus.n_docs), hyper) for rows in placement.rows]
         self.inputs = (corpus, *placement.stack(shards))
-        self.samples = Samples(sampled, partial(Sample.of, tokens=placement.joined, shared=first))
+        take = partial(Sample.of, tokens=placement.joined, shared=first)
+        self.samples = Samples(sampled, take, most_samples)
 
     def program(
-        self, heat: Callable[[int], float], order: np.ndarray, finish: Callable[[lda.State], Any]
+        self,
+        heat: Callable[[int], float],
+        order: np.ndarray,
+        finish: Callable[[lda.State], Any],
+        convergence: Convergence | None = None,
     ) -> Program:
         """`heat` gives an iteration's factor of β. A checkpoint keeps the documents' `order`."""
         placement, (corpus, regularizer, hyper) = self.placement, self.inputs
@@ -56,10 +64,16 @@ class ShardedRun:
             heats = placement.stack([factor] * len(placement.rows))
             return corpus, regularizer, hyper._replace(heat=heats)
 
+        def is_done(history: History) -> bool:
+            return convergence is not None and convergence.is_done(history)
+
         def after_step(state: lda.State, history: History) -> None:
             if len(history) == 1 and placement.mesh.size > 1:
                 self._check_copies(state)
-            self.samples.collect(state, history)
+            if convergence:
+                convergence.record(state.chain.counts, history)
+            if not is_done(history):  # The last state joins the samples in any case.
+                self.samples.collect(state, history)
 
         return Program(
             on_shards(lda.init, placement.mesh),
@@ -67,6 +81,7 @@ class ShardedRun:
             lambda iteration: inputs_for(heat(iteration)),
             self.config,
             finish,
+            is_done=is_done,
             after_step=after_step,
             pack=lambda state: self._pack(state) | {"order": order},
             unpack=self._unpack,
