@@ -31,8 +31,9 @@ from medjax.data.labels.values import read_values
 from medjax.metrics import coherence
 from medjax.report.tables import markdown
 
-_COUNTED = ("20newsgroups", "reuters21578", "arxiv")  # The others are given as raw text.
+_COUNTED = ("20newsgroups", "reuters21578", "arxiv")
 _RAW = ("imdb", "search_snippets", "thucnews_titles")
+_ALL = (*_COUNTED, *_RAW)
 _VALIDATION_SHARE = 0.25
 _PENALTIES = np.logspace(-3, 1, 9)
 type Arm = Callable[[Split, int], dict[str, float]]
@@ -75,6 +76,7 @@ class Study(NamedTuple):
     arms: dict[str, Arm]
     target: str | None = None  # the field of numbers, for a regression
     validation: bool = False
+    counted: tuple[str, ...] = _COUNTED  # The others are given as raw text.
 
 
 def _at_100(*models: str) -> dict[str, Arm]:
@@ -83,6 +85,9 @@ def _at_100(*models: str) -> dict[str, Arm]:
 
 _WITHOUT: dict[str, dict[str, Any]] = {
     "label_start=0": {"label_start": 0},
+    "doc_start=0": {"doc_start": 0},
+    "background=False": {"background": False},
+    "calibrate=False": {"calibrate": False},
     "damp_counts=False": {"damp_counts": False},
     "samples=1": {"samples": 1},
     "refit=False": {"refit": False},
@@ -93,7 +98,8 @@ _WITHOUT: dict[str, dict[str, Any]] = {
     "preset=paper": {"preset": "paper"},
 }
 STUDIES = {
-    "defaults": Study((*_COUNTED, *_RAW), {"defaults": ours, "TF-IDF + SVM": tfidf}),
+    "defaults": Study(_ALL, {"defaults": ours, "TF-IDF + SVM": tfidf}, counted=_COUNTED[1:]),
+    "word_terms": Study(_ALL, {"word_terms": partial(ours, word_terms=True)}, counted=_COUNTED[1:]),
     "ingredients": Study(
         (*_COUNTED[:2], *_RAW),
         {"defaults": ours, **{name: partial(ours, **x) for name, x in _WITHOUT.items()}},
@@ -163,7 +169,7 @@ def run(values: flags.FlagValues) -> None:
 
 def _load(folder: Path, study: Study) -> Split:
     """Validation takes the last rows of each class, since neighbouring rows are often alike."""
-    if folder.name in _COUNTED:
+    if folder.name in study.counted:
         data = corpora.count_text(folder)
     else:
         read: Any = read_values if study.target else np.array

@@ -141,7 +141,8 @@ class GSB(Autoencoder):
 
 class FittedRSB(FittedAutoencoder):
     def summary(self, n_words: int) -> Summary:
-        return Summary(f"{(self.sizes > 0).sum():,} topics, of at most {self.settings.n_topics:,}")
+        size = f"{(self.sizes > 0).sum():,} topics, of at most {self.settings.n_topics:,}"
+        return super().summary(n_words)._replace(size=size)
 
 
 class RSB(Autoencoder):

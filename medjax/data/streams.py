@@ -1,4 +1,4 @@
-"""Learn the vocabulary of documents that come a part at a time."""
+"""Documents that come a part at a time: their vocabulary, and their counts in a random order."""
 
 import contextlib
 import tempfile

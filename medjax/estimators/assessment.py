@@ -96,8 +96,9 @@ def assess(
             raise ValueError(f"x has {len(shares):,} documents but y has {len(signs):,} labels")
         if codec.form == "single":
             rows = signs.any(axis=1)
+            subjects = shares[:, :-1] if getattr(model.settings_, "background", False) else shares
             scores |= proportions.clustering(
-                shares[rows], codec.members(signs)[rows].argmax(axis=1)
+                subjects[rows], codec.members(signs)[rows].argmax(axis=1)
             )
     if y is not None and train:
         codec, signs = LabelCodec.learn(train[1])

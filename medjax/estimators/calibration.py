@@ -13,7 +13,7 @@ lazy from scipy import optimize
 
 from medjax.estimators import refit
 from medjax.estimators.folds import Fold
-from medjax.estimators.heads import Classes
+from medjax.estimators.heads import Classes, Link
 from medjax.estimators.training_set import TrainingSet
 from medjax.estimators.word_terms import fit_word_terms
 
@@ -71,26 +71,33 @@ def calibrated(head: Classes, data: TrainingSet, folds: list[Fold]) -> Classes:
     if codec.is_exclusive:  # Only differences decide, but the power needs a centre.
         coef, scores = coef - coef.mean(axis=0), scores - scores.mean(axis=1, keepdims=True)
         terms = terms and terms._replace(coef=terms.coef - terms.coef.mean(axis=0))
-    return _with_link(Classes(coef, codec, (1.0, threshold), terms), scores, predictions.targets)
+    return _with_link(
+        Classes(coef, codec, Link(1.0, threshold), terms), scores, predictions.targets
+    )
 
 
 def _with_link(head: Classes, scores: np.ndarray, targets: np.ndarray) -> Classes:
     """Suit the confidence in a whole answer, which is what users read, to how often it is right.
 
-    A power under 1 tames the huge scores of documents that fall wholly in one topic.
+    A power under 1 tames the huge scores of documents that fall wholly in one topic. Several labels
+    keep their probabilities, but err together, so the product of those is raised to a power.
     """
     right = (head.codec.choose(scores) == head.codec.members(targets)).all(axis=1)
+    is_single, product = head.codec.form == "single", head.confidence(scores)
 
     def linked(logs: np.ndarray) -> Classes:
-        scale, power = np.exp(logs).tolist()
-        return dataclasses.replace(head, calibration=(scale, head.calibration[1], power))
+        first, *second = np.exp(logs).tolist()
+        link = (
+            Link(first, 0, *second) if is_single else head.calibration._replace(joint_power=first)
+        )
+        return dataclasses.replace(head, calibration=link)
 
     def loss(logs: np.ndarray) -> float:
-        errors = linked(logs).confidence(scores) - right
-        return float(np.square(errors).sum() + np.square(logs).sum() / 2)
+        found = linked(logs).confidence(scores) if is_single else product ** np.exp(logs[0])
+        return float(np.square(found - right).sum() + np.square(logs).sum() / 2)
 
-    options = {"ftol": 1e-5, "eps": 1e-5}
-    return linked(optimize.minimize(loss, [0, 0], bounds=[(-2, 2), (-2, 0)], options=options).x)
+    bounds, options = [(-2, 2), (-2, 0)][: 1 + is_single], {"ftol": 1e-5, "eps": 1e-5}
+    return linked(optimize.minimize(loss, np.zeros(len(bounds)), bounds=bounds, options=options).x)
 
 
 def _base_rates(data: TrainingSet, rows: np.ndarray | slice) -> np.ndarray:

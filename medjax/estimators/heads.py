@@ -4,7 +4,7 @@ A model names the class as its `head`, and `head_` is the instance that training
 """
 
 import dataclasses
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +22,15 @@ from medjax.storage import parts
 _WORD_ARRAYS = ("word_coef", "word_idf")
 
 
+class Link(NamedTuple):
+    """From a score to log odds: scale · sign(score) |score|^power + shift."""
+
+    scale: float = 1.0
+    shift: float = 0.0
+    power: float = 1.0
+    joint_power: float = 1.0  # of the product of several labels' probabilities
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Head:
     """Scores that are linear in the proportions. This base has no labels, and so no scores.
@@ -29,7 +38,7 @@ class Head:
     Attributes:
         coef: [tasks, topics].
         codec: turns labels into tasks, and scores back.
-        calibration: for classes, the scale, the shift and any power from scores to log odds.
+        calibration: from scores to probabilities, for classes.
         word_terms: a weight for each word, beside the topics', if the model has them.
     """
 
@@ -39,7 +48,7 @@ class Head:
 
     coef: np.ndarray
     codec: Any = None
-    calibration: tuple[float, ...] = (1.0, 0.0)
+    calibration: Link = Link()
     word_terms: WordTerms | None = None
 
     @classmethod
@@ -76,9 +85,9 @@ class Head:
         return scores + self.word_terms.scores(counts) if self.word_terms else scores
 
     def log_odds(self, scores: np.ndarray) -> np.ndarray:
-        scale, shift, *power = self.calibration
+        scale, shift, power, _ = self.calibration
         scores = scores.astype(np.float64)
-        return scale * (np.sign(scores) * np.abs(scores) ** power[0] if power else scores) + shift
+        return scale * (scores if power == 1 else np.sign(scores) * np.abs(scores) ** power) + shift
 
     def compare(self, y: Any, scores: np.ndarray, counted: Counted) -> Comparison | Errors:
         """True against predicted labels."""
@@ -114,7 +123,7 @@ class Head:
         terms = WordTerms(*(arrays[x] for x in _WORD_ARRAYS)) if "word_coef" in arrays else None
         if terms and terms.coef.shape != (codec.n_tasks, len(arrays["seen_words"])):
             raise ValueError("its word terms do not match its labels and words")
-        return cls(arrays["coef"], codec, tuple(header["calibration"]), terms)
+        return cls(arrays["coef"], codec, Link(*header["calibration"]), terms)
 
 
 class Classes(Head):
@@ -163,7 +172,8 @@ class Classes(Head):
         probabilities = self.probabilities(scores)
         if self.codec.form == "single":
             return probabilities.max(axis=1)
-        return np.where(scores > 0, probabilities, 1 - probabilities).prod(axis=1)
+        chances = np.where(scores > 0, probabilities, 1 - probabilities)
+        return chances.prod(axis=1) ** self.calibration.joint_power
 
 
 class Values(Head):

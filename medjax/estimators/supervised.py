@@ -11,7 +11,7 @@ from medjax.estimators import calibration, folds, refit, regularized, tuning
 from medjax.estimators.background import find_background
 from medjax.estimators.base import TopicModel
 from medjax.estimators.common_settings import LABEL_START, topics_for, topics_up_to
-from medjax.estimators.heads import Classes, Values
+from medjax.estimators.heads import Classes, Link, Values
 from medjax.estimators.settings import Derived, NewDefault, setting
 from medjax.estimators.training_set import TrainingSet
 from medjax.storage.checkpoint import Checkpoint
@@ -213,11 +213,11 @@ class Classifier(TopicModel):
     def make_head(self, data: TrainingSet, coef: np.ndarray, held_out: HeldOut | None) -> Classes:
         """From the regulariser's weights, refitted if there are `held_out` proportions."""
         if held_out is None:
-            return Classes(coef, data.codec, (self.log_odds_scale(data), 0.0))
+            return Classes(coef, data.codec, Link(self.log_odds_scale(data)))
         targets, proportions = held_out
         threshold = refit.threshold(data.codec)
         coef = refit.fit_logistic(proportions, targets > 0, coef, data.codec.is_exclusive)
-        return Classes(coef - threshold, data.codec, (1.0, threshold))
+        return Classes(coef - threshold, data.codec, Link(1.0, threshold))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

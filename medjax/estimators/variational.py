@@ -25,7 +25,7 @@ from medjax.estimators.heads import Classes
 from medjax.estimators.inputs import Covariates, WordVectors, word_vectors
 from medjax.estimators.settings import Settings, of_settings, setting
 from medjax.estimators.training_set import TrainingSet
-from medjax.metrics.topics import halves, repeats
+from medjax.metrics.topics import halves, repeated
 from medjax.storage import parts
 from medjax.training.loop import Program
 lazy from medjax.engines import autoencoder, descent
@@ -120,7 +120,7 @@ class FittedAutoencoder(Fitted):
     def summary(self, n_words: int) -> Summary:
         """Left with more topics than it needs, a network makes copies, not empty ones."""
         used = np.flatnonzero(self.sizes > 0)
-        found = sorted(repeats(self.top_columns(10, distinctive=True)[used]).items())
+        found = sorted(repeated(self.top_columns(10, distinctive=True)[used]).items())
         if not found or self.vocabulary.seen.sum() < _FEWEST_WORDS:
             return Summary()
         pairs = ", ".join(f"{used[later]} repeats {used[first]}" for later, first in found[:5])

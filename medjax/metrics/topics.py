@@ -10,13 +10,15 @@ from medjax.engines.batching import infer_proportions
 from medjax.engines.inference import Topics
 
 _EM_STEPS = 20
+_RARE = 5e-5
 _CHUNK_ENTRIES = 2**20
 
 
 def rank_words(word_topic: np.ndarray, n: int, distinctive: bool) -> np.ndarray:
-    """`top` by count or, if `distinctive`, by √count log(φ_kw / p(w)). Ties go to the lower column.
+    """`top` by count or, if `distinctive`, by count^¾ log(φ_kw / (p(w) + 1/20,000)).
 
-    A topic of fewer than `n` words is filled up with the first columns that it lacks.
+    That floor keeps out names and signatures, which are rare but wholly one topic's. Ties go to the
+    lower column. A topic of fewer than `n` words is filled up with the first columns that it lacks.
     """
     n, held = min(n, len(word_topic)), word_topic > 0
     held[:n] = True
@@ -24,9 +26,10 @@ def rank_words(word_topic: np.ndarray, n: int, distinctive: bool) -> np.ndarray:
     counts = word_topic[words, topics].astype(np.float64)
     scores = counts
     if distinctive:
-        by_chance = np.bincount(words, counts)[words] * np.bincount(topics, counts)[topics]
+        totals = np.bincount(words, counts) + _RARE * counts.sum()
+        by_chance = totals[words] * np.bincount(topics, counts)[topics]
         lifts = np.maximum(counts, 1) * counts.sum() / np.maximum(by_chance, 1)
-        scores = np.where(counts > 0, np.sqrt(counts) * np.log(lifts), -np.inf)
+        scores = np.where(counts > 0, counts**0.75 * np.log(lifts), -np.inf)
     order = np.lexsort((-counts, -scores, topics))
     firsts = np.searchsorted(topics[order], np.arange(word_topic.shape[1]))
     return words[order][firsts[:, None] + np.arange(n)]
@@ -84,7 +87,7 @@ def match(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return pairs[1], cosines[pairs]
 
 
-def repeats(top: np.ndarray) -> dict[int, int]:
+def repeated(top: np.ndarray) -> dict[int, int]:
     """Each topic that shares 70% of its top words with an earlier one, and the first such."""
     rows = np.repeat(np.arange(len(top)), top.shape[1])
     members = sparse.csr_array((np.ones(top.size), (rows, top.ravel())))

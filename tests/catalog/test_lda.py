@@ -112,3 +112,41 @@ def test_doc_start_is_the_share_of_a_document_that_starts_in_one_topic(planted):
         counts = np.asarray(state.chain.counts.doc_topic)
         assert counts.max(axis=1).sum() / counts.sum() == pytest.approx(largest, abs=0.03)
         assert len(set(counts.argmax(axis=1))) > 60
+
+
+def many_subjects(n_subjects, seed=0):
+    """Counts in which each document has two subjects, of ten words each; and those subjects."""
+    rng, subjects = np.random.default_rng(seed), np.kron(np.eye(n_subjects), np.full(10, 0.1))
+    return rng.multinomial(30, subjects[rng.integers(n_subjects, size=(600, 2))].mean(1)), subjects
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_spectral_start_finds_every_subject_within_a_few_sweeps(seed):
+    counts, subjects = many_subjects(20, seed)
+    model = medjax.LDA(n_topics=20, n_iter=5, random_state=seed)
+    assert match(subjects, model.fit(counts).topic_word_)[1].min() > 0.95
+    model.set_params(spectral_start=False)
+    assert match(subjects, model.fit(counts).topic_word_)[1].min() < 0.8
+
+
+@pytest.mark.parametrize("n_topics", [20, 21])
+def test_one_seed_word_brings_its_whole_subject(n_topics):
+    counts, _ = many_subjects(20)
+    order = np.random.default_rng(1).permutation(20)[:10]
+    model = medjax.SeededLDA(seed_words=[[10 * x] for x in order], n_topics=n_topics).fit(counts)
+    shares = model.topic_word_.reshape(n_topics, 20, 10).sum(axis=2)
+    assert shares[np.arange(10), order].min() > 0.9
+
+
+def test_it_stops_once_it_has_converged_and_resumes_to_the_same_end(tmp_path):
+    counts, _ = many_subjects(20)
+    model = medjax.LDA(n_topics=20, tolerance=0.05).fit(counts)
+    fixed = medjax.LDA(n_topics=20, n_iter=100).fit(counts)
+    assert (len(model.history_), model.settings_.n_iter, fixed.settings_.tolerance) == (100, 500, 0)
+    np.testing.assert_array_equal(model.word_topic_counts_, fixed.word_topic_counts_)
+
+    strict = medjax.LDA(n_topics=20, tolerance=1e-9, n_iter=143)
+    whole = strict.fit(counts, checkpoint=medjax.Checkpoint(tmp_path, seconds=99)).topic_word_
+    assert (len(strict.history_), strict.settings_.samples) == (143, 12)
+    strict.fit(counts, checkpoint=medjax.Checkpoint(tmp_path, resume=True))
+    np.testing.assert_array_equal(strict.topic_word_, whole)

@@ -85,7 +85,11 @@ def test_the_paper_preset_is_the_papers_algorithm(planted):
         "damp_counts": False,
         "rounds": 4,
         "samples": 1,
+        "doc_start": 0,
         "refit": False,
+        "background": False,
+        "calibrate": False,
+        "word_terms": False,
         "inference_steps": 10,
         "seed": 5,
     }
@@ -269,3 +273,17 @@ def test_mismatched_input_is_refused(count_model, planted):
         fit(["the", ""], ["a", "b"])
     with pytest.raises(ValueError, match="not fitted"):
         medjax.MedLDA().predict(["mast1"])
+
+
+def test_a_heavy_loss_does_not_collapse_the_regressors_topics():
+    data = planted_corpus(400)
+    values = data.counts[:, :10].sum(axis=1) / data.counts.sum(axis=1)
+    values += np.random.default_rng(0).normal(0, 0.2, 400)
+
+    def fit(**settings):
+        return medjax.MedLDARegressor(n_topics=8, **settings).fit(data.counts, values)
+
+    usual, heavy, unbounded = fit(), fit(c=256), fit(c=256, reach=1e10, svm_passes=3)
+    assert heavy.score(data.counts, values) > usual.score(data.counts, values) - 0.05
+    perplexities = [x.evaluate(data.counts)["perplexity"] for x in (usual, heavy, unbounded)]
+    assert perplexities[1] < 1.1 * perplexities[0] < perplexities[2]

@@ -185,3 +185,11 @@ def test_covariates_become_centred_numbers_and_what_is_missing_is_average():
 def test_importing_medjax_does_not_wait_for_the_libraries_of_networks():
     code = "import sys, medjax; assert not {'equinox', 'optax', 'scipy.stats'} & sys.modules.keys()"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_topics_that_repeat_one_another_are_reported():
+    subjects = np.kron(np.eye(2), np.r_[np.full(10, 0.09), np.full(50, 0.002)])
+    counts = np.random.default_rng(0).multinomial(40, subjects[np.arange(300) % 2])
+    with pytest.warns(UserWarning, match="of 10 topics share 7 of their 10 top words"):
+        model = medjax.ProdLDA(n_topics=10, n_iter=20).fit(counts)
+    assert "repeats" in model.fitted_.summary(10).notes[0]

@@ -14,6 +14,7 @@ from scipy import optimize, special
 import medjax
 from medjax.corpus import as_counts
 from medjax.data.files import streaming
+from medjax.data.streams import shuffled
 from medjax.engines import variational
 from medjax.metrics.topics import match
 from medjax.models import online_lda, sage, stc
@@ -26,6 +27,30 @@ BATCHES = variational.make_batches(as_counts(DATA.counts))
 def finds_planted_topics(model):
     columns = [model.vocabulary_.find(word) for word in DATA.words]
     return match(DATA.topic_word, model.topic_word_[:, columns])[1].min() > 0.9
+
+
+def covers_planted_topics(model):
+    """A spare topic splits a planted one in two, so each is compared with the sum of its parts."""
+    counts = model.word_topic_counts_[[model.vocabulary_.find(word) for word in DATA.words]].T
+    parts = np.eye(len(DATA.topic_word))[(counts @ DATA.topic_word.T).argmax(axis=1)]
+    return match(DATA.topic_word, parts.T @ counts + 1e-9)[1].min() > 0.95
+
+
+def test_a_sorted_stream_is_shuffled_across_its_parts():
+    counts = as_counts(np.diag(np.arange(1, 301)))
+    with shuffled((counts[start : start + 100] for start in (0, 100, 200)), 3, 0) as read:
+        first, second = ([part.data.tolist() for part in read()] for _ in range(2))
+    assert first == second
+    assert sorted(sum(first, [])) == list(range(1, 301))
+    assert all(120 < np.mean(part) < 180 for part in first)
+
+
+def test_medstc_keeps_sharing_words_between_topics():
+    def topics_a_word(**settings):
+        model = medjax.MedSTC(n_topics=3, n_iter=40, calibrate=False, **settings)
+        return (model.fit(DATA.texts, DATA.labels).topic_word_ > 1e-3).sum(axis=0).mean()
+
+    assert topics_a_word() > topics_a_word(overlap=0) + 0.5
 
 
 def test_the_quick_exp_digamma_is_close():
@@ -118,7 +143,7 @@ def test_a_stream_trains_in_memory_that_does_not_grow(run, monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert status == 0, err
-        assert n_iter == 1 or finds_planted_topics(medjax.load("m"))
+        assert n_iter == 1 or covers_planted_topics(medjax.load("m"))
     assert "a part at a time" in err
     assert peaks[3] < 1.5 * peaks[2]
 
@@ -170,7 +195,9 @@ def test_stcs_objective_never_rises_and_its_zeros_grow_with_the_penalty(penaltie
 def test_medstc_is_stc_at_a_weight_of_0_and_otherwise_learns_the_classes():
     plain = medjax.STC(n_topics=6).fit(DATA.texts)
     settings = {name: x for name, x in plain.settings_._asdict().items() if name != "seed"}
-    unweighted = medjax.MedSTC(**settings, c=0, label_start=0).fit(DATA.texts, DATA.labels)
+    unweighted = medjax.MedSTC(**settings, c=0, label_start=0, overlap=0).fit(
+        DATA.texts, DATA.labels
+    )
     np.testing.assert_allclose(unweighted.topic_word_, plain.topic_word_, atol=1e-6)
     model = medjax.MedSTC(n_topics=6).fit(DATA.texts, DATA.labels)
     assert model.score(FRESH.texts, FRESH.labels) > 0.95
@@ -180,7 +207,7 @@ def test_medstc_is_stc_at_a_weight_of_0_and_otherwise_learns_the_classes():
 
 def test_a_streams_defaults_are_those_of_the_whole_and_not_of_its_first_part():
     texts = planted_corpus(600).texts
-    found = medjax.OnlineLDA()._prepare_stream([texts[:2], texts[2:]], None).settings
+    found = medjax.OnlineLDA()._prepare_stream([texts[:2], texts[2:]], None)[0].settings
     assert found == medjax.OnlineLDA().prepare(texts).settings
 
 

@@ -1,6 +1,7 @@
 """The score that training gives by default."""
 
 import numpy as np
+import pytest
 
 import medjax
 from medjax.estimators import held_out, splitting
@@ -42,6 +43,27 @@ def test_too_few_documents_give_no_score(planted):
     assert held_out.score(MODEL, MODEL.prepare(planted.texts[:9], labels), labels) is None
 
 
-def test_a_refit_that_was_asked_for_is_dropped_from_a_part_too_small_for_it():
+def test_a_refit_that_was_asked_for_also_works_on_a_smaller_part():
     data, model = planted_corpus(210), medjax.MedLDA(**SETTINGS, refit=True)
     assert held_out.score(model, model.prepare(data.texts, data.labels), data.labels)["score"] > 0.9
+
+
+def test_copies_under_new_ticket_numbers_earn_no_score():
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"w{word}" for word in row) for row in rng.integers(900, size=(200, 15))]
+    texts = [f"TK{row} {text}" for row, text in enumerate(texts * 2)]
+    labels, model = rng.choice(["a", "b"], 200).tolist() * 2, medjax.MedLDA()
+    score = held_out.score(model, model.prepare(texts, labels), labels)
+    assert max(score["score"], score["tfidf_svm"], score["word_terms"]) < 0.68
+
+
+def test_the_held_out_rows_do_not_depend_on_which_words_are_kept(planted):
+    texts = [*planted.texts, *(f"{text} the end" for text in planted.texts[:30]), "pan1", "pan1 a"]
+    labels = [*planted.labels, *planted.labels[:32]]
+    choices = [{}, {"extra_stop_words": planted.words[:55]}, {"max_words": 3}, {"phrases": True}]
+    with pytest.warns(UserWarning, match="no usable words"):
+        first, *rest = (
+            splitting.split(MODEL.copy_with(**x).prepare(texts, labels), 0)[1].tolist()
+            for x in choices
+        )
+    assert rest == [first] * 3

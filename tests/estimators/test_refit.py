@@ -41,12 +41,12 @@ def test_the_logistic_fit_recovers_planted_probabilities(n_tasks, exclusive):
 
 @pytest.mark.parametrize("several", [False, True])
 def test_confidence_matches_accuracy_when_labels_are_noisy(several, tmp_path):
-    def noisy(seed):
-        data, rng = planted_corpus(1500, seed), np.random.default_rng(seed + 10)
-        labels = np.where(rng.random(1500) < 0.3, rng.choice(CLASSES, 1500), data.labels)
+    def noisy(n_docs, seed):
+        data, rng = planted_corpus(n_docs, seed), np.random.default_rng(seed + 10)
+        labels = np.where(rng.random(n_docs) < 0.3, rng.choice(CLASSES, n_docs), data.labels)
         return data.counts, [[label] if several else label for label in labels.tolist()]
 
-    (x, y), (x_test, y_test) = noisy(0), noisy(1)
+    (x, y), (x_test, y_test) = noisy(1500, 0), noisy(10_000, 1)
     fitted = medjax.MedLDA(n_topics=12, damp_counts=False).fit(x, y)
     assert fitted.word_topic_counts_.sum() == fitted.settings_.samples * x.sum()
     fitted.save(tmp_path)

@@ -28,7 +28,8 @@ def test_it_mends_a_poor_default_with_one_compilation(caplog):
         searched = {"c": (1, 1e4, 1e6), "margin": (1, 2)}
 
         def defaults(self, data):
-            return super().defaults(data) | {"c": 1e-6, "refit": False, "label_start": 0}
+            timid = {"c": 1e-6, "margin": 1, "refit": False, "label_start": 0}
+            return super().defaults(data) | timid
 
     labels = DATA.counts[:, 10:20].any(axis=1) & DATA.counts[:, 30:40].any(axis=1)
     with jax.log_compiles():

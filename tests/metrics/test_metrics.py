@@ -83,3 +83,8 @@ def test_distinctive_words_outrank_common_ones():
 def test_three_topics_keep_their_distances_on_the_plane():
     points = topics.plane(np.eye(3))
     np.testing.assert_allclose(np.linalg.norm(points - np.roll(points, 1, axis=0), axis=1), 1)
+
+
+def test_a_repeated_topic_is_paired_with_the_first_that_it_repeats():
+    top = np.array([range(10), range(20, 30), range(3, 13), range(24, 34), range(1, 11)])
+    assert topics.repeated(top) == {2: 0, 4: 0}
