@@ -36,6 +36,9 @@ def _multi_label(corpus: str, n_topics: int, c: float, margin: float) -> list[Ca
     ]
 
 
+_PLAIN = {"calibrate": False, "background": False, "doc_start": 0}
+
+
 def _synthetic(corpus: str, n_topics: int, n_iter: int) -> Case:
     settings = {
         "variant": "full",
@@ -43,12 +46,15 @@ def _synthetic(corpus: str, n_topics: int, n_iter: int) -> Case:
         "n_iter": n_iter,
         "damp_counts": False,
         "refit": False,
+        **_PLAIN,
     }
     return Case(f"full, K={n_topics}, {n_iter} iterations", corpus, "medjax_once", settings)
 
 
 _NEWS = "20newsgroups"
 _QUICK = {
+    **_PLAIN,
+    "n_topics": 200,
     "damp_counts": False,
     "n_iter": 12,
     "c": 16,

@@ -26,11 +26,11 @@ def _margin(data: TrainingSet) -> float:
     """A wide margin makes most documents support vectors, which a small class cannot bear."""
     if not data.codec.is_exclusive:
         return 10 if data.codec.is_binary else 2.5
-    return float(np.clip(data.n_labelled_docs / data.codec.n_tasks / 2, 10, 20))
+    return float(np.clip(data.n_labelled_docs / data.codec.n_tasks / 2, 10, 25))
 
 
 _MARGIN = Derived(
-    "half the documents of an average class, from 10 to 20; 10 for two classes; 2.5 for several "
+    "half the documents of an average class, from 10 to 25; 10 for two classes; 2.5 for several "
     "labels",
     _margin,
 )

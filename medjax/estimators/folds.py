@@ -61,7 +61,7 @@ def run_fold(
 
 def _usable_splits(data: TrainingSet, n_folds: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for fold in range(n_folds):
-        train, test = split(data, data.settings.seed, fold)
+        train, test = split(data, data.settings.seed, fold, needs_folds(data))
         if data.group.sum([len(test), np.isin(train, data.labelled_docs).sum()]).all():
             yield train, test
 

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from medjax.arrays.processes import ProcessGroup
 
-MOST_TOPICS = 256
+MOST_TOPICS = 128  # Its time grows with K².
 _CHOICES = 16
 _MOST_WORDS = 5000
 _EXTRA, _POWER_STEPS, _ROTATION_STEPS = 10, 8, 50

@@ -6,9 +6,13 @@ from medjax.data.splitting import SHARE, hold_out
 from medjax.estimators.training_set import TrainingSet
 
 MAX_TEST_DOCS, MAX_TRAINING_DOCS = 4000, 20_000
+# A much smaller model is less sure than the whole's should be.
+MAX_CALIBRATING_DOCS = 100_000
 
 
-def split(data: TrainingSet, seed: int, fold: int = 0) -> tuple[np.ndarray, np.ndarray]:
+def split(
+    data: TrainingSet, seed: int, fold: int = 0, calibrating: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """Rows to train on, and labelled rows to test on. Near-copies stay on one side.
 
     Each class is left a document to train on, so one with a single document is never tested. No two
@@ -23,4 +27,5 @@ def split(data: TrainingSet, seed: int, fold: int = 0) -> tuple[np.ndarray, np.n
         held_out &= ~hold_out(data.copies, seed, wanted * fold, [classes], labelled).held_out
     rest = np.flatnonzero(~held_out)
     rest = rest[np.lexsort((ranks[rest], ~labelled[rest], ~reserved[rest]))]
-    return np.sort(rest[:MAX_TRAINING_DOCS]), np.flatnonzero(held_out & labelled)
+    most = MAX_CALIBRATING_DOCS if calibrating else MAX_TRAINING_DOCS
+    return np.sort(rest[:most]), np.flatnonzero(held_out & labelled)

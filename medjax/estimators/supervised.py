@@ -16,7 +16,7 @@ from medjax.estimators.settings import Derived, NewDefault, setting
 from medjax.estimators.training_set import TrainingSet
 from medjax.storage.checkpoint import Checkpoint
 
-_SMALL_CORPUS = 1_000_000  # tokens
+_LARGE_CORPUS = 1_000_000  # tokens
 _MOST_TOPICS = 2000
 _LOG_ODDS_AT_MARGIN = 4
 _FEWEST_CALIBRATED = 20
@@ -54,7 +54,7 @@ def topics_for_classes(data: TrainingSet) -> int:
 
 
 def _sweeps(data: TrainingSet) -> int:
-    return 20 if data.n_tokens >= _SMALL_CORPUS and data.codec.is_exclusive else 40
+    return 20 if data.n_tokens >= _LARGE_CORPUS * (1 if data.codec.is_exclusive else 5) else 40
 
 
 # The auto defaults were chosen on validation splits of training data.
@@ -85,7 +85,11 @@ CLASS_TOPICS = Derived(
 _CLASSIFIER_SETTINGS = _SETTINGS | {
     "n_topics": NewDefault(CLASS_TOPICS, paper=topics_up_to(100)),
     "n_iter": NewDefault(
-        Derived("40, or 20 for three or more classes and a million tokens", _sweeps), 50
+        Derived(
+            "40, or 20 from a million tokens; for two classes or several labels, five million",
+            _sweeps,
+        ),
+        50,
     ),
     # With few classes a word's evidence is weak, and a rare word's is mostly noise.
     "beta": regularized.SETTINGS["beta"].defaults_to(
@@ -107,7 +111,7 @@ _CLASSIFIER_SETTINGS = _SETTINGS | {
     ),
     "label_start": LABEL_START.defaults_to(
         Derived(
-            "0.5, or 0.7 for several labels", lambda x: 0.5 if x.codec.form == "single" else 0.7
+            "0.4, or 0.7 for several labels", lambda x: 0.4 if x.codec.form == "single" else 0.7
         ),
         paper=0,
     ),
