@@ -166,6 +166,11 @@ class FittedCounts(Fitted):
     def topics(self) -> Topics:
         return Topics.from_counts(self.arrays["counts"], smoothing(self.settings))
 
+    def summary(self, n_words: int) -> Summary:
+        last = self.settings.n_topics - 1
+        note = f"Topic {last} is the background: the common words that every class uses alike."
+        return Summary(notes=(note,) * getattr(self.settings, "background", False))
+
 
 class FittedCodes(Fitted):
     """A model that finds each document's code by lowering a loss, and gives no probabilities."""

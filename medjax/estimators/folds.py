@@ -47,7 +47,8 @@ def run_fold(
     take: Callable[[TopicModel, TrainingSet, np.ndarray], TrainingSet],
 ) -> Fold:
     """Fit a copy of `model`, with the whole's settings, to what `take` makes of `train`."""
-    part, copy = take(model, data, train), model.copy_with()
+    is_long = len(test) >= _ENOUGH_PREDICTIONS / 2  # Five quick bars would only be noise.
+    part, copy = take(model, data, train), model.copy_with(verbose=model.verbose and is_long)
     with warnings.catch_warnings(action="ignore"):  # The whole gives its own.
         TopicModel.fit_prepared(copy, part)
     counted = _as_new(data, train, test)
