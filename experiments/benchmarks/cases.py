@@ -55,6 +55,7 @@ _NEWS = "20newsgroups"
 _QUICK = {
     **_PLAIN,
     "n_topics": 200,
+    "alpha": 0.05,
     "damp_counts": False,
     "n_iter": 12,
     "c": 16,

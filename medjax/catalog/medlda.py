@@ -1,13 +1,21 @@
 """MedLDA, and its forms with other losses."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
 
 from medjax.duals import hinge, rules
 from medjax.estimators.common_settings import MARGIN, TUBE, C
-from medjax.estimators.settings import Derived, NewDefault, Settings, of_settings, setting
+from medjax.estimators.settings import (
+    Derived,
+    NewDefault,
+    Settings,
+    of_settings,
+    per_topic,
+    setting,
+)
 from medjax.estimators.supervised import Classifier, Regressor, known_values
 from medjax.estimators.training_set import TrainingSet
 from medjax.models import lda, medlda
@@ -23,15 +31,22 @@ _HINGE_C = Derived(
 
 
 def _margin(data: TrainingSet) -> float:
-    """A wide margin makes most documents support vectors, which a small class cannot bear."""
+    """The pull on a token is in proportion to ℓ / N_d. A small class cannot bear a wide margin."""
     if not data.codec.is_exclusive:
         return 10 if data.codec.is_binary else 2.5
-    return float(np.clip(data.n_labelled_docs / data.codec.n_tasks / 2, 10, 25))
+    by_size = data.n_labelled_docs / data.codec.n_tasks / 2
+    return float(np.clip(min(data.typical_length / 4, by_size), 10, 40))
+
+
+def _alpha(data: TrainingSet) -> Any:
+    """A small α keeps a topic with its class. Else the spare ones fill with odd words of all."""
+    is_long = data.codec.is_exclusive and data.typical_length >= 50
+    return 0.005 if is_long else lambda s: 10 / s.n_topics
 
 
 _MARGIN = Derived(
-    "half the documents of an average class, from 10 to 25; 10 for two classes; 2.5 for several "
-    "labels",
+    "the lesser of N/4 and half an average class's documents, from 10 to 40; 10 for two classes; "
+    "2.5 for several labels",
     _margin,
 )
 
@@ -90,6 +105,16 @@ class MedLDA(Classifier):
     n_iter = NewDefault(paper=20)
     c = C.defaults_to(_HINGE_C, paper=3)
     margin = MARGIN.defaults_to(_MARGIN, paper=10)
+    alpha = NewDefault(
+        Derived("10/K, or 0.005 for three or more classes and N from 50", _alpha), per_topic(10)
+    )
+    label_start = NewDefault(
+        Derived(
+            "0.8; 0.5 for two classes; 0.7 for several labels",
+            lambda x: 0.8 if x.codec.is_exclusive else 0.5 if x.codec.is_binary else 0.7,
+        ),
+        paper=0,
+    )
     variant = setting(
         "Which of the paper's samplers, solvers and preprocessings to combine.",
         kind=str,

@@ -111,7 +111,7 @@ _CLASSIFIER_SETTINGS = _SETTINGS | {
     ),
     "label_start": LABEL_START.defaults_to(
         Derived(
-            "0.4, or 0.7 for several labels", lambda x: 0.4 if x.codec.form == "single" else 0.7
+            "0.5, or 0.7 for several labels", lambda x: 0.5 if x.codec.form == "single" else 0.7
         ),
         paper=0,
     ),
