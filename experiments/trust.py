@@ -121,7 +121,7 @@ def many_classes(_: Path) -> Rows:
     yield ["model", "accuracy"]
     rng, odds = np.random.default_rng(1), 1 / np.arange(1, 3001)
 
-    def write(label: int) -> str:
+    def write(label: np.integer) -> str:
         common = [f"w{word}" for word in rng.choice(len(odds), 25, p=odds / odds.sum())]
         return " ".join(common + [f"c{label}w{i}" for i in rng.choice(6, rng.binomial(4, 0.5))])
 

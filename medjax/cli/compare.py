@@ -105,7 +105,7 @@ def _models(values: flags.FlagValues, sizes: list[Any]) -> list[TopicModel]:
 
 def _split(data: Dataset, has_classes: bool) -> tuple[Dataset, Dataset]:
     """Near-copies stay on one side, and each class keeps a document to train on."""
-    keys = Vocabulary.learn(data.documents, Tokenizer(), Limits(1), with_copies=True)[1].copies
+    keys: Any = Vocabulary.learn(data.documents, Tokenizer(), Limits(1), with_copies=True)[1].copies
     classes = []
     if has_classes and len(classes_in(data.labels)) > 1:
         codec, signs = LabelCodec.learn(data.labels)

@@ -25,6 +25,8 @@ def run(values: flags.FlagValues) -> None:
         common.print_class_topics(model, values.per_class, values.n_words)
         return
     favoured = [names[best[0]] if best else "-" for best in favourites(model)]
+    if model.fitted_.background:
+        favoured[model.fitted_.background] = "(background)"
     rows = [["topic", "share", "favours", "words"]]
     for topic, words in enumerate(model.top_words(values.n_words)):
         rows.append(

@@ -23,7 +23,7 @@ def find_copies(counts: sparse.csr_array, words: Sequence[str] | None = None) ->
     frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
     telling = frequencies > 1
     if words is not None:
-        telling[telling] = [not words[column].isdigit() for column in np.flatnonzero(telling)]
+        telling &= ~np.fromiter(map(str.isdigit, words), bool, len(words))
     shared = counts[:, np.flatnonzero(telling)]
     hashes = row_hashes(shared)
     exact = _neighbours(np.where(hashes == 0, row_hashes(counts), hashes))

@@ -96,7 +96,7 @@ def assess(
             raise ValueError(f"x has {len(shares):,} documents but y has {len(signs):,} labels")
         if codec.form == "single":
             rows = signs.any(axis=1)
-            subjects = shares[:, :-1] if getattr(model.settings_, "background", False) else shares
+            subjects = shares[:, : fitted.background]
             scores |= proportions.clustering(
                 subjects[rows], codec.members(signs)[rows].argmax(axis=1)
             )

@@ -62,6 +62,11 @@ class Fitted:
         return cls(learnt)
 
     @property
+    def background(self) -> int | None:
+        """The topic of the words that every class uses alike, if there is one."""
+        return self.settings.n_topics - 1 if getattr(self.settings, "background", False) else None
+
+    @property
     def sizes(self) -> np.ndarray:
         """[topics]: how much of the training corpus each explains; 0 for one not in use."""
         return self.arrays["topic_sizes"]
@@ -165,11 +170,6 @@ class FittedCounts(Fitted):
     @cached_property
     def topics(self) -> Topics:
         return Topics.from_counts(self.arrays["counts"], smoothing(self.settings))
-
-    def summary(self, n_words: int) -> Summary:
-        last = self.settings.n_topics - 1
-        note = f"Topic {last} is the background: the common words that every class uses alike."
-        return Summary(notes=(note,) * getattr(self.settings, "background", False))
 
 
 class FittedCodes(Fitted):

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class Fold(NamedTuple):
     train: np.ndarray  # rows
     test: np.ndarray
     scores: np.ndarray  # [test rows, tasks]; for classes, log odds
-    word_scores: np.ndarray | None  # those of the words' own linear model, if it was asked for
+    word_scores: Any  # those of the words' own linear model; None unless it was asked for
 
 
 def needs_folds(data: TrainingSet) -> bool:

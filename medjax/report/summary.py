@@ -99,6 +99,8 @@ def _notes(model: TopicModel, counted: Counted, comparison: Any) -> list[str]:
         notes[0] += f" On these, {_MEASURES[measure]} is {value:.1%} ({low:.1%} to {high:.1%})."
         if seen := model.trained_on(counted)[comparison.rows].sum():
             notes.append(f"{seen:,} of them were in the training data, which flatters that score.")
+    if last := model.fitted_.background:
+        notes.append(f"Topic {last} is the background: common words that every class uses alike.")
     if model.head.has_labels and model.held_out_:
         notes.append(describe_held_out(model.held_out_))
     return [*notes, *own.notes]

@@ -39,7 +39,7 @@ class Convergence(NamedTuple):
         cells = np.concatenate([table.ravel() for table in local(counts.doc_topic)])
         tallies = self.group.gather(np.bincount(cells))
         longest = max(map(len, tallies))
-        docs = sum(np.pad(tally, (0, longest - len(tally))) for tally in tallies)
+        docs = np.sum([np.pad(tally, (0, longest - len(tally))) for tally in tallies], axis=0)
         words = np.bincount(first(counts.word_topic).ravel())
         value = _log_rising(docs, self.alpha) + _log_rising(words, self.beta)
         return float((value - gammaln(totals + self.n_words * self.beta).sum()) / totals.sum())
