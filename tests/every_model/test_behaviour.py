@@ -44,7 +44,9 @@ EACH = [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for 
 @pytest.fixture(scope="module", params=EACH)
 def make(request):
     kind = AnySeeds if request.param == "seeded_lda" else MODELS[request.param]
-    return lambda **settings: kind(**{"n_topics": K} | settings)
+    # Calibrating is five more fits, by code that all share, so here only MedLDA does it.
+    brief = {"calibrate": False} if kind.head.has_classes and kind is not medjax.MedLDA else {}
+    return lambda **settings: kind(**{"n_topics": K} | brief | settings)
 
 
 @pytest.fixture(scope="module")
