@@ -11,7 +11,7 @@ from medjax.data.documents import Counted
 from medjax.engines.batching import map_documents
 from medjax.engines.inference import Batch, Topics
 from medjax.estimators.fitted import FittedCounts, Learnt, Summary, as_proportions
-from medjax.estimators.regularized import RegularizedLDA
+from medjax.estimators.regularized import RegularizedLDA, sure_iterations
 from medjax.estimators.training_set import TrainingSet, damped
 from medjax.regularizers import correlated
 
@@ -50,7 +50,8 @@ class CorrelatedTopicModel(RegularizedLDA):
     """LDA with a logistic normal prior, to see which topics tend to occur together.
 
     A document's mixture is θ_d = softmax(η_d), with η_d ~ N(μ, Σ), and μ and Σ are learnt. The
-    first two fifths of the sweeps are LDA's, under `alpha`; then η is sampled by Metropolis steps.
+    first 40 sweeps, or two fifths of a given `n_iter`, are LDA's, under `alpha`; then η is sampled
+    by Metropolis steps.
 
     Example:
         >>> texts, _ = medjax.demo_corpus()
@@ -66,7 +67,8 @@ class CorrelatedTopicModel(RegularizedLDA):
     family = UNLABELLED._replace(fitted=FittedCorrelated)
 
     def regularizer(self, data: TrainingSet) -> correlated.LogisticNormal:
-        return correlated.LogisticNormal(data.settings.alpha, int(_WARM_UP * data.settings.n_iter))
+        s = data.settings
+        return correlated.LogisticNormal(s.alpha, int(_WARM_UP * sure_iterations(s)))
 
     def keep_state(self, learnt: Learnt, state: correlated.State) -> Learnt:
         prior = {"mean": state.mean, "precision": state.precision, "covariance": state.covariance}

@@ -36,7 +36,9 @@ _SETTINGS = {
     ),
     # Under a small β, a word that starts in the wrong topic is slow to leave.
     "hot_start": setting(
-        "How many times as large β is at the start. It cools over two fifths of the run.", low=1
+        "How many times as large β is at the start. It cools over 40 iterations, or over two "
+        "fifths of a given `n_iter`.",
+        low=1,
     ).defaults_to(
         Derived("16, or 1 if you give beta", lambda data: 16 if data.params["beta"] is None else 1),
         paper=1,

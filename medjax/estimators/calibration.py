@@ -55,9 +55,11 @@ class Predictions(NamedTuple):
 
 def calibrated(head: Classes, data: TrainingSet, folds: list[Fold]) -> Classes:
     """The head of the whole corpus's model, mixed as suited the folds' models."""
+    with_words, codec = data.settings.word_terms, data.codec
+    if with_words and not folds:
+        raise ValueError("word_terms needs enough different labelled documents to hold some out")
     if not folds:
         return head
-    with_words, codec = data.settings.word_terms, data.codec
     predictions, threshold = Predictions.of(data, folds, with_words), refit.threshold(codec)
     scale, prior, strength, shift = mix = predictions.fit(codec.is_exclusive)
     constants, terms = prior * _base_rates(data, slice(None)) + shift - threshold, None
@@ -86,11 +88,9 @@ def _with_link(head: Classes, scores: np.ndarray, targets: np.ndarray) -> Classe
     is_single, product = head.codec.form == "single", head.confidence(scores)
 
     def linked(logs: np.ndarray) -> Classes:
-        first, *second = np.exp(logs).tolist()
-        link = (
-            Link(first, 0, *second) if is_single else head.calibration._replace(joint_power=first)
-        )
-        return dataclasses.replace(head, calibration=link)
+        names = ("scale", "power") if is_single else ("joint_power",)
+        changes = dict(zip(names, np.exp(logs).tolist(), strict=True))
+        return dataclasses.replace(head, calibration=head.calibration._replace(**changes))
 
     def loss(logs: np.ndarray) -> float:
         found = linked(logs).confidence(scores) if is_single else product ** np.exp(logs[0])

@@ -14,6 +14,7 @@ from medjax.estimators.training_set import TrainingSet
 from medjax.estimators.word_terms import fit_word_terms
 
 _ENOUGH_PREDICTIONS = 800
+_STOCK_REPEATS, _STOCK_SHARE = 5, 0.05
 
 
 class Fold(NamedTuple):
@@ -29,7 +30,7 @@ def needs_folds(data: TrainingSet) -> bool:
 
 
 def run_folds(model: TopicModel, data: TrainingSet, with_words: bool) -> list[Fold]:
-    """The first tests on the held-out rows. A small corpus that is calibrated gets up to five."""
+    """One or, for a small corpus that is calibrated, up to five."""
     wanted = np.ceil(_ENOUGH_PREDICTIONS / max(SHARE * data.n_labelled_docs, 1))
     n_folds = int(min(wanted, 1 / SHARE)) if needs_folds(data) else 1
     return [
@@ -61,10 +62,20 @@ def run_fold(
 
 
 def _usable_splits(data: TrainingSet, n_folds: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    if needs_folds(data):
+        data = _with_stock_texts_apart(data)
     for fold in range(n_folds):
         train, test = split(data, data.settings.seed, fold, needs_folds(data))
         if data.group.sum([len(test), np.isin(train, data.labelled_docs).sum()]).all():
             yield train, test
+
+
+def _with_stock_texts_apart(data: TrainingSet) -> TrainingSet:
+    """Where many rows are texts that come again and again, new rows will repeat those too."""
+    is_stock = np.bincount(data.copies)[data.copies] >= _STOCK_REPEATS
+    if is_stock.mean() < _STOCK_SHARE:
+        return data
+    return data.replace(copies=np.where(is_stock, -1 - np.arange(len(is_stock)), data.copies))
 
 
 def _as_new(data: TrainingSet, train: np.ndarray, test: np.ndarray) -> Counted:

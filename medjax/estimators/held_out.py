@@ -8,6 +8,7 @@ from medjax.estimators import family, refit
 from medjax.estimators.base import TopicModel
 from medjax.estimators.calibration import Predictions
 from medjax.estimators.folds import Fold, needs_folds, run_fold, run_folds
+from medjax.estimators.splitting import split
 from medjax.estimators.training_set import TrainingSet
 
 MIN_TEST_DOCS = 4
@@ -26,12 +27,14 @@ def score(model: TopicModel, data: TrainingSet, labels: list[Any]) -> dict[str, 
         data: `model.prepare(x, labels)`.
         labels: a label, a list of labels or None for each document.
     """
-    folds = list(data.folds or with_folds(model, data).folds)
-    if not folds or len(folds[0].test) < MIN_TEST_DOCS:
+    train, test = split(data, data.settings.seed, calibrating=needs_folds(data))
+    if len(test) < MIN_TEST_DOCS or not np.isin(train, data.labelled_docs).any():
         return None
-    train, test = folds[0][:2]
-    if model.family.fold is family.hide_labels:  # That model has read the held-out words.
-        folds[0] = run_fold(model, data, train, test, True, family.keep_rows)
+    folds = list(data.folds or with_folds(model, data).folds)
+    # The first fold will do, unless it has read the held-out words or copies of them.
+    is_same = folds and np.array_equal(folds[0].train, train)
+    if not is_same or model.family.fold is family.hide_labels:
+        folds[:1] = [run_fold(model, data, train, test, True, family.keep_rows)]
     constant = np.tile(data.targets[train[data.labelled[train]]].mean(axis=0), (len(test), 1))
     ours, words = folds[0].scores, folds[0].word_scores
     if model.head.has_numbers:

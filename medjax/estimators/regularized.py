@@ -76,20 +76,20 @@ SETTINGS = {
 }
 
 
-def _planned(s: Settings) -> int:
+def sure_iterations(s: Settings) -> int:
     """The iterations that are sure to be run."""
     return min(s.n_iter, LEAST_ITERATIONS) if getattr(s, "tolerance", 0) else s.n_iter
 
 
 def sampled_iterations(s: Settings) -> range:
     """The latest of these are averaged with the last. They leave out the first two fifths."""
-    gap = max(3 * _planned(s) // (5 * s.samples), 1)
-    return range(_planned(s) - gap * (s.samples - 1), s.n_iter, gap)
+    gap = max(3 * sure_iterations(s) // (5 * s.samples), 1)
+    return range(sure_iterations(s) - gap * (s.samples - 1), s.n_iter, gap)
 
 
 def heat(s: Settings, iteration: int) -> float:
     """What multiplies β. It falls to 1 over the first two fifths, before any sample."""
-    return getattr(s, "hot_start", 1.0) ** max(1 - iteration / (_COOLING * _planned(s)), 0)
+    return getattr(s, "hot_start", 1.0) ** max(1 - iteration / (_COOLING * sure_iterations(s)), 0)
 
 
 def _is_pooled(s: Settings) -> bool:

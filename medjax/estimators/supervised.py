@@ -78,8 +78,9 @@ _SETTINGS = regularized.SETTINGS | {
     ),
 }
 CLASS_TOPICS = Derived(
-    "four a class, but at least 10, or one for each 20,000 tokens up to 40. Single labels get at "
-    "most one for each 1,000 tokens or 200, if that leaves two a class. Never over 2,000",
+    "four a class, from 10 to 200; for a few classes, up to 40 if there are 20,000 tokens for "
+    "each; with under 1,000 tokens for each, as few as two a class; for many classes two each, or "
+    "for several labels four, up to 2,000",
     topics_for_classes,
 )
 _CLASSIFIER_SETTINGS = _SETTINGS | {

@@ -150,3 +150,12 @@ def test_it_stops_once_it_has_converged_and_resumes_to_the_same_end(tmp_path):
     assert (len(strict.history_), strict.settings_.samples) == (143, 12)
     strict.fit(counts, checkpoint=medjax.Checkpoint(tmp_path, resume=True))
     np.testing.assert_array_equal(strict.topic_word_, whole)
+
+
+def test_the_correlated_model_leaves_its_warm_up_before_it_may_stop():
+    counts, _ = many_subjects(20)
+    early, fixed = (
+        medjax.CorrelatedTopicModel(n_topics=20, **settings).fit(counts)
+        for settings in ({"tolerance": 9}, {"n_iter": 100})
+    )
+    np.testing.assert_array_equal(early.topic_correlation_, fixed.topic_correlation_)

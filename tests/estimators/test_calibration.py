@@ -57,7 +57,7 @@ def test_coin_flips_fool_the_refit_alone_and_a_skewed_coin_gives_its_odds():
     x, new = rare_words(250, 0), rare_words(500, 1)
     raw, fitted = (medjax.MedLDA(calibrate=c).fit(x, labels) for c in (False, True))
     assert fitted.predict_proba(new)[:, 0].std() < raw.predict_proba(new)[:, 0].std() / 2
-    assert fitted.predict_proba(new)[:, 0].mean() == pytest.approx(0.8, abs=0.05)
+    assert fitted.predict_proba(new)[:, 0].mean() == pytest.approx(np.mean(labels == "a"), abs=0.03)
 
 
 @pytest.mark.parametrize("block_tokens", [None, 3000])
@@ -119,3 +119,17 @@ def test_word_terms_catch_what_topics_miss_and_are_explained_exactly(form, tmp_p
         for terms in (found.words, found.topic_terms(), found.word_terms()):
             assert sum(value for _, value in terms) == pytest.approx(score, abs=1e-3)
     assert "is from topics" in str(found)
+
+
+def test_stock_texts_are_trusted_though_they_earn_no_held_out_score():
+    words = np.arange(100).reshape(20, 5)
+    texts = [" ".join(f"w{word}" for word in row) for row in words]
+    labels, model = ["common"] * 14 + ["rare"] * 6, medjax.MedLDA()
+    data = held_out.with_folds(model, model.prepare(texts * 12, labels * 12))
+    assert model.fit_prepared(data).predict(texts, min_confidence=0.9) == labels
+    assert held_out.score(model, data, labels * 12)["score"] < 0.8
+
+
+def test_word_terms_are_refused_if_nothing_can_be_held_out():
+    with pytest.raises(ValueError, match="word_terms needs enough"):
+        medjax.MedLDA(word_terms=True).fit(["red apple", "blue sky"], [0, 1])
