@@ -48,16 +48,23 @@ _SECTIONS = {
 
 
 def calibration(folder: Path) -> Rows:
-    yield ["model", "corpus", "rows", "labels", "accuracy", "confidence", "calibration error"]
+    """On the training file's other rows, and on the test set, which may be of other text."""
+    measures = ["accuracy", "confidence", "calibration error"]
+    yield ["model", "corpus", "rows", "labels", *measures, *(f"test {x}" for x in measures)]
     for model, name, n_docs, flipped in _CALIBRATION:
         (train, test), found = corpora.read_texts(folder / name), []
         for seed in range(_DRAWS):
             rng = np.random.default_rng(seed)
-            (x, y), new = _draw(train, n_docs, rng, flipped), _draw(test, _TEST_DOCS, rng, flipped)
-            result: Any = make_model(model, random_state=seed).fit(x, y).compare(*new)
-            right = (result.truth == result.predicted).all(axis=1).mean()
-            found.append([right, result.confidence.mean(), result.scores()["calibration_error"]])
+            x, y = _draw(train, n_docs + _TEST_DOCS, rng, flipped)
+            fitted = make_model(model, random_state=seed).fit(x[:n_docs], y[:n_docs])
+            others, new = (x[n_docs:], y[n_docs:]), _draw(test, _TEST_DOCS, rng, flipped)
+            found.append([*_honesty(fitted.compare(*others)), *_honesty(fitted.compare(*new))])
         yield [model, name, n_docs, "shuffled" if flipped else "real", *np.mean(found, axis=0)]
+
+
+def _honesty(result: Any) -> list[float]:
+    right = (result.truth == result.predicted).all(axis=1)
+    return [right.mean(), result.confidence.mean(), result.scores()["calibration_error"]]
 
 
 def recurrence(folder: Path) -> Rows:
