@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from medjax.duals import hinge, rules
+from medjax.estimators.background import find_background
 from medjax.estimators.common_settings import MARGIN, TUBE, C
 from medjax.estimators.settings import (
     Derived,
@@ -30,24 +31,37 @@ _HINGE_C = Derived(
 )
 
 
-def _margin(data: TrainingSet) -> float:
-    """The pull on a token is in proportion to ℓ / N_d. A small class cannot bear a wide margin."""
-    if not data.codec.is_exclusive:
-        return 10 if data.codec.is_binary else 2.5
+def _for_subjects(value: Callable[[TrainingSet], Any], otherwise: Callable[..., Any]) -> Any:
+    """`value` where many classes of long text differ by subject, and their topics start apart.
+
+    There a small α keeps each topic with its class, and a wide margin sharpens the classes.
+    Elsewhere the two would make the topics copies of one another.
+    """
+
+    def choose(data: TrainingSet) -> Callable[[Settings], Any]:
+        suits = data.codec.is_exclusive and data.codec.n_tasks >= 10 and data.typical_length >= 50
+        suits = suits and find_background(data).any()
+        return lambda s: (
+            value(data) if suits and s.background and s.label_start >= 0.5 else otherwise(data, s)
+        )
+
+    return choose
+
+
+def _wide_margin(data: TrainingSet) -> float:
+    """The pull on a token is in proportion to ℓ / N_d. A small class cannot bear much."""
     by_size = data.n_labelled_docs / data.codec.n_tasks / 2
     return float(np.clip(min(data.typical_length / 4, by_size), 10, 40))
 
 
-def _alpha(data: TrainingSet) -> Any:
-    """A small α keeps a topic with its class. Else the spare ones fill with odd words of all."""
-    is_long = data.codec.is_exclusive and data.typical_length >= 50
-    return 0.005 if is_long else lambda s: 10 / s.n_topics
-
-
+_ALPHA = Derived(
+    "10/K, or 0.005 for ten classes or more with N from 50, a background and label_start from 0.5",
+    _for_subjects(lambda data: 0.005, lambda data, s: 10 / s.n_topics),
+)
 _MARGIN = Derived(
-    "the lesser of N/4 and half an average class's documents, from 10 to 40; 10 for two classes; "
-    "2.5 for several labels",
-    _margin,
+    "10, or 2.5 for several labels. Where α's default is 0.005, the lesser of N/4 and half an "
+    "average class's documents, from 10 to 40",
+    _for_subjects(_wide_margin, lambda data, s: 10 if data.codec.form == "single" else 2.5),
 )
 
 
@@ -105,9 +119,7 @@ class MedLDA(Classifier):
     n_iter = NewDefault(paper=20)
     c = C.defaults_to(_HINGE_C, paper=3)
     margin = MARGIN.defaults_to(_MARGIN, paper=10)
-    alpha = NewDefault(
-        Derived("10/K, or 0.005 for three or more classes and N from 50", _alpha), per_topic(10)
-    )
+    alpha = NewDefault(_ALPHA, per_topic(10))
     label_start = NewDefault(
         Derived(
             "0.8; 0.5 for two classes; 0.7 for several labels",

@@ -47,3 +47,15 @@ def test_the_default_number_of_topics(n_classes, length, expected):
     counts = np.full((600, 1), length)
     data = medjax.MedLDA().prepare(counts, np.arange(600) % n_classes)
     assert data.settings.n_topics == expected
+
+
+def test_the_small_alpha_is_only_for_many_subjects_whose_topics_start_apart():
+    rng, labels = np.random.default_rng(0), np.arange(600) % 12
+    counts = rng.poisson(np.hstack([np.eye(12)[labels] * 30, np.full((600, 20), 3)]))
+
+    def alpha(y, **settings):
+        return medjax.MedLDA(n_topics=40, **settings).prepare(counts, y).settings.alpha
+
+    assert alpha(labels) == 0.005
+    assert alpha(labels, label_start=0) == alpha(labels, background=False) == 0.25
+    assert alpha(labels % 3) == alpha(rng.permutation(labels)) == 0.25
