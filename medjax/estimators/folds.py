@@ -57,7 +57,7 @@ def run_fold(
     if with_words:
         taught = train[data.labelled[train]]
         terms, intercepts = fit_word_terms(data.counts[taught], data.targets[taught])
-        word_scores = terms.scores(counted.counts) + intercepts
+        word_scores = terms.scores(data.counts[test]) + intercepts
     return Fold(train, test, scores, word_scores)
 
 

@@ -59,3 +59,11 @@ def test_the_small_alpha_is_only_for_many_subjects_whose_topics_start_apart():
     assert alpha(labels) == 0.005
     assert alpha(labels, label_start=0) == alpha(labels, background=False) == 0.25
     assert alpha(labels % 3) == alpha(rng.permutation(labels)) == 0.25
+
+
+def test_it_stops_before_it_takes_much_of_the_evidence():
+    """Two hundred words each lean too little to stay, but hold a seventh of it between them."""
+    labels, rng = np.arange(4000) % 2, np.random.default_rng(0)
+    leanings = np.r_[np.full(200, 0.3), np.full(120, 0.9)] * np.resize([1, -1], 320)
+    counts = rng.poisson(0.1 * (1 + np.outer(2 * labels - 1, leanings)))
+    assert 30 < medjax.MedLDA().prepare(counts, labels).background.sum() < 100
