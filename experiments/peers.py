@@ -39,7 +39,8 @@ _LADDER = (10, 14, 20, 28, 40, 56, 80, 112, 160, 224)
 def lda(folder: Path, corpus: str, n_topics: int, peers: tuple[str, ...]) -> Rows:
     data = corpora.count_text(folder / corpus)
     runs = {name: partial(libraries.LDA[name], data.x_train, n_topics, 100) for name in peers}
-    yield from _race(f"LDA, {corpus}, K = {n_topics}", data, medjax.LDA(n_topics=n_topics), runs)
+    model = medjax.LDA(n_topics=n_topics, spectral_start=False)
+    yield from _race(f"LDA, {corpus}, K = {n_topics}", data, model, runs)
 
 
 def online_lda(folder: Path) -> Rows:
@@ -51,7 +52,8 @@ def online_lda(folder: Path) -> Rows:
 def ctm(folder: Path) -> Rows:
     data = corpora.count_text(folder / "20newsgroups")
     runs = {name: partial(run, data.x_train, 20) for name, run in libraries.CTM.items()}
-    yield from _race("Correlated, K = 20", data, medjax.CorrelatedTopicModel(n_topics=20), runs)
+    model = medjax.CorrelatedTopicModel(n_topics=20, spectral_start=False)
+    yield from _race("Correlated, K = 20", data, model, runs)
 
 
 def prodlda(folder: Path) -> Rows:

@@ -36,7 +36,7 @@ def _multi_label(corpus: str, n_topics: int, c: float, margin: float) -> list[Ca
     ]
 
 
-_PLAIN = {"calibrate": False, "background": False, "doc_start": 0}
+_PLAIN: dict[str, Any] = {"calibrate": False, "background": False, "doc_start": 0}
 
 
 def _synthetic(corpus: str, n_topics: int, n_iter: int) -> Case:
@@ -65,6 +65,7 @@ _QUICK = {
     "samples": 1,
     "refit": False,
 }
+_SLDA = _PLAIN | {"model": "slda", "n_topics": 100, "label_start": 0.3}
 
 SUITES = {
     _NEWS: [
@@ -82,8 +83,8 @@ SUITES = {
     "peers": [
         Case("TF-IDF + LinearSVC", _NEWS, "svm", {}),
         Case("tomotopy sLDA, K=100", _NEWS, "slda", {"n_topics": 100, "n_iter": 20}),
-        Case("SLDA, K=100", _NEWS, "medjax", {"model": "slda", "n_topics": 100}),
-        Case("SLDA, 6 sweeps", _NEWS, "medjax", {"model": "slda", "n_topics": 100, "n_iter": 6}),
+        Case("SLDA, K=100", _NEWS, "medjax", _SLDA),
+        Case("SLDA, 6 sweeps", _NEWS, "medjax", _SLDA | {"n_iter": 6}),
         Case("TF-IDF + LinearSVC", "reuters21578", "svm", {}),
     ],
     "topics": [
