@@ -10,6 +10,9 @@ from tests import synthetic
 
 jax.config.update("jax_num_cpu_devices", 4)
 jax.config.update("jax_disable_most_optimizations", True)
+# For the workers: the compiler frees and takes memory all the time, and fresh pages are slow.
+os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**30))
+os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
 
 
 def pytest_addoption(parser):
