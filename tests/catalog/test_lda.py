@@ -138,6 +138,7 @@ def test_one_seed_word_brings_its_whole_subject(n_topics):
     assert shares[np.arange(10), order].min() > 0.9
 
 
+@pytest.mark.slow
 def test_it_stops_once_it_has_converged_and_resumes_to_the_same_end(tmp_path):
     counts, _ = many_subjects(20)
     model = medjax.LDA(n_topics=20, tolerance=0.05).fit(counts)
@@ -152,6 +153,7 @@ def test_it_stops_once_it_has_converged_and_resumes_to_the_same_end(tmp_path):
     np.testing.assert_array_equal(strict.topic_word_, whole)
 
 
+@pytest.mark.slow
 def test_the_correlated_model_leaves_its_warm_up_before_it_may_stop():
     counts, _ = many_subjects(20)
     early, fixed = (

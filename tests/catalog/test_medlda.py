@@ -275,6 +275,7 @@ def test_mismatched_input_is_refused(count_model, planted):
         medjax.MedLDA().predict(["mast1"])
 
 
+@pytest.mark.slow
 def test_a_heavy_loss_does_not_collapse_the_regressors_topics():
     data = planted_corpus(400)
     values = data.counts[:, :10].sum(axis=1) / data.counts.sum(axis=1)

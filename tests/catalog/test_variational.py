@@ -45,6 +45,7 @@ def test_a_sorted_stream_is_shuffled_across_its_parts():
     assert all(120 < np.mean(part) < 180 for part in first)
 
 
+@pytest.mark.slow
 def test_medstc_keeps_sharing_words_between_topics():
     def topics_a_word(**settings):
         model = medjax.MedSTC(n_topics=3, n_iter=40, calibrate=False, **settings)

@@ -29,6 +29,7 @@ def test_labels_that_the_words_do_not_follow_give_no_background():
         medjax.MedLDA(n_topics=1, background=True).prepare(DATA.counts, labels)
 
 
+@pytest.mark.slow
 def test_the_core_repeats_a_fit_with_a_background():
     model = medjax.MedLDA(n_iter=1, calibrate=False)
     data = model.prepare(DATA.counts, DATA.labels)

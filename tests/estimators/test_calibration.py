@@ -52,6 +52,7 @@ def test_coin_flips_earn_no_confidence(model):
     assert np.mean(found) < 0.55
 
 
+@pytest.mark.slow
 def test_coin_flips_fool_the_refit_alone_and_a_skewed_coin_gives_its_odds():
     labels = np.random.default_rng(0).choice(["a", "b"], 250, p=[0.8, 0.2])
     x, new = rare_words(250, 0), rare_words(500, 1)
@@ -61,6 +62,7 @@ def test_coin_flips_fool_the_refit_alone_and_a_skewed_coin_gives_its_odds():
 
 
 @pytest.mark.parametrize("block_tokens", [None, 3000])
+@pytest.mark.slow
 def test_the_folds_reuse_the_programs_of_the_whole(caplog, block_tokens):
     model = medjax.MedLDA(n_topics=7, n_iter=2)
     data = model.prepare(DATA.counts, DATA.labels)
@@ -97,6 +99,7 @@ def decided_by_one_word(data, form):
 
 
 @pytest.mark.parametrize("form", ["two", "three", "lists"])
+@pytest.mark.slow
 def test_word_terms_catch_what_topics_miss_and_are_explained_exactly(form, tmp_path):
     (x, y), new = decided_by_one_word(DATA, form), decided_by_one_word(FRESH, form)
     model = medjax.MedLDA(n_topics=2, label_start=0, c=0.01)

@@ -40,6 +40,7 @@ def test_the_logistic_fit_recovers_planted_probabilities(n_tasks, exclusive):
 
 
 @pytest.mark.parametrize("several", [False, True])
+@pytest.mark.slow
 def test_confidence_matches_accuracy_when_labels_are_noisy(several, tmp_path):
     def noisy(n_docs, seed):
         data, rng = planted_corpus(n_docs, seed), np.random.default_rng(seed + 10)
