@@ -130,6 +130,7 @@ def test_a_spectral_start_finds_every_subject_within_a_few_sweeps(seed):
 
 
 @pytest.mark.parametrize("n_topics", [20, 21])
+@pytest.mark.slow
 def test_one_seed_word_brings_its_whole_subject(n_topics):
     counts, _ = many_subjects(20)
     order = np.random.default_rng(1).permutation(20)[:10]

@@ -133,6 +133,7 @@ def test_a_file_read_in_parts_is_the_file(name, encoding, write, tmp_path, monke
     assert (len(parts) > 5) == (name != "a.json")
 
 
+@pytest.mark.slow
 def test_a_stream_trains_in_memory_that_does_not_grow(run, monkeypatch):
     monkeypatch.setattr(streaming, "PART_CHARACTERS", 100_000)
     peaks, flags = [], ["--model=online_lda", "--n_topics=8", "--alpha=0.1", "--overwrite"]
@@ -193,6 +194,7 @@ def test_stcs_objective_never_rises_and_its_zeros_grow_with_the_penalty(penaltie
     np.testing.assert_allclose(model.transform(FRESH.counts), codes / codes.sum(1)[:, None], 1e-5)
 
 
+@pytest.mark.slow
 def test_medstc_is_stc_at_a_weight_of_0_and_otherwise_learns_the_classes():
     plain = medjax.STC(n_topics=6).fit(DATA.texts)
     settings = {name: x for name, x in plain.settings_._asdict().items() if name != "seed"}

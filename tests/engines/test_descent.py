@@ -34,6 +34,7 @@ class LeastSquares(NamedTuple):
 
 
 @pytest.mark.parametrize("make", [optax.sgd, optax.adamw, optax.polyak_sgd, optax.lbfgs])
+@pytest.mark.slow
 def test_any_optimiser_takes_its_own_steps_on_dense_rows(make):
     x = np.random.default_rng(0).normal(size=(40, 3)).astype(np.float32)
     rows, schedule = Rows(x, x @ [1, -2, 0.5]), descent.Schedule(0.2, 0, 3, Partial(make))

@@ -124,6 +124,7 @@ def test_word_terms_catch_what_topics_miss_and_are_explained_exactly(form, tmp_p
     assert "is from topics" in str(found)
 
 
+@pytest.mark.slow
 def test_stock_texts_are_trusted_though_they_earn_no_held_out_score():
     words = np.arange(100).reshape(20, 5)
     texts = [" ".join(f"w{word}" for word in row) for row in words]
@@ -133,6 +134,7 @@ def test_stock_texts_are_trusted_though_they_earn_no_held_out_score():
     assert held_out.score(model, data, labels * 12)["score"] < 0.8
 
 
+@pytest.mark.slow
 def test_word_terms_are_refused_if_nothing_can_be_held_out():
     with pytest.raises(ValueError, match="word_terms needs enough"):
         medjax.MedLDA(word_terms=True).fit(["red apple", "blue sky"], [0, 1])

@@ -43,11 +43,13 @@ def test_too_few_documents_give_no_score(planted):
     assert held_out.score(MODEL, MODEL.prepare(planted.texts[:9], labels), labels) is None
 
 
+@pytest.mark.slow
 def test_a_refit_that_was_asked_for_also_works_on_a_smaller_part():
     data, model = planted_corpus(210), medjax.MedLDA(**SETTINGS, refit=True)
     assert held_out.score(model, model.prepare(data.texts, data.labels), data.labels)["score"] > 0.9
 
 
+@pytest.mark.slow
 def test_copies_under_new_ticket_numbers_earn_no_score():
     rng = np.random.default_rng(0)
     texts = [" ".join(f"w{word}" for word in row) for row in rng.integers(900, size=(200, 15))]

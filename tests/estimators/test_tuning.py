@@ -12,6 +12,7 @@ DATA = planted_corpus(400)
 SETTINGS = {"n_topics": 8, "n_iter": 10, "samples": 3}
 
 
+@pytest.mark.slow
 def test_each_candidate_is_the_model_that_it_would_be_alone():
     brief = {"n_topics": 8, "n_iter": 2, "samples": 2}
     model = medjax.MedLDA(**brief)
