@@ -145,6 +145,11 @@ def as_counts(matrix: Any) -> sparse.csr_array:
     return counts
 
 
+def doc_frequencies(counts: sparse.csr_array) -> np.ndarray:
+    """How many documents hold each word."""
+    return np.bincount(counts.indices, minlength=counts.shape[1])
+
+
 def check_table_sizes(
     n_docs: int, n_words: int, n_topics: int, n_tasks: int = 1, word_terms: bool = False
 ) -> None:

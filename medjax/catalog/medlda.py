@@ -1,7 +1,7 @@
 """MedLDA, and its forms with other losses."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import jax
 import numpy as np
@@ -31,37 +31,39 @@ _HINGE_C = Derived(
 )
 
 
-def _for_subjects(value: Callable[[TrainingSet], Any], otherwise: Callable[..., Any]) -> Any:
-    """`value` where many classes of long text differ by subject, and their topics start apart.
+def _has_many_subjects(data: TrainingSet, s: Settings) -> bool:
+    """Whether many classes of long text differ by subject, and their topics start apart.
 
     There a small α keeps each topic with its class, and a wide margin sharpens the classes.
     Elsewhere the two would make the topics copies of one another.
     """
-
-    def choose(data: TrainingSet) -> Callable[[Settings], Any]:
-        suits = data.codec.is_exclusive and data.codec.n_tasks >= 10 and data.typical_length >= 50
-        suits = suits and find_background(data).any()
-        return lambda s: (
-            value(data) if suits and s.background and s.label_start >= 0.5 else otherwise(data, s)
-        )
-
-    return choose
+    if not (data.codec.is_exclusive and data.codec.n_tasks >= 10):
+        return False
+    if not (s.background and s.label_start >= 0.5):
+        return False
+    return bool(data.typical_length >= 50 and find_background(data).any())
 
 
-def _wide_margin(data: TrainingSet) -> float:
+def _alpha(data: TrainingSet, s: Settings) -> float:
+    return 0.005 if _has_many_subjects(data, s) else 10 / s.n_topics
+
+
+def _margin(data: TrainingSet, s: Settings) -> float:
     """The pull on a token is in proportion to ℓ / N_d. A small class cannot bear much."""
+    if not _has_many_subjects(data, s):
+        return 10 if data.codec.form == "single" else 2.5
     by_size = data.n_labelled_docs / data.codec.n_tasks / 2
     return float(np.clip(min(data.typical_length / 4, by_size), 10, 40))
 
 
 _ALPHA = Derived(
     "10/K, or 0.005 for ten classes or more with N from 50, a background and label_start from 0.5",
-    _for_subjects(lambda data: 0.005, lambda data, s: 10 / s.n_topics),
+    lambda data: partial(_alpha, data),
 )
 _MARGIN = Derived(
     "10, or 2.5 for several labels. Where α's default is 0.005, the lesser of N/4 and half an "
     "average class's documents, from 10 to 40",
-    _for_subjects(_wide_margin, lambda data, s: 10 if data.codec.form == "single" else 2.5),
+    lambda data: partial(_margin, data),
 )
 
 

@@ -7,6 +7,7 @@ from scipy import sparse
 lazy from scipy.sparse.csgraph import connected_components
 
 from medjax.arrays.digests import row_hashes
+from medjax.corpus import doc_frequencies
 
 _COSINE = 0.9
 _BANDS, _HASHES = 6, 3  # A pair that shares 80% of its words meets in a band 99 times in 100.
@@ -20,7 +21,7 @@ def find_copies(counts: sparse.csr_array, words: Sequence[str] | None = None) ->
     its sender. Copies then have the same words, or TF-IDF vectors with a cosine of 0.9 or more.
     """
     n_docs = counts.shape[0]
-    frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
+    frequencies = doc_frequencies(counts)
     telling = frequencies > 1
     if words is not None:
         telling &= ~np.fromiter(map(str.isdigit, words), bool, len(words))

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from medjax.arrays.processes import ProcessGroup
-from medjax.corpus import Sequences, as_counts
+from medjax.corpus import Sequences, as_counts, doc_frequencies
 from medjax.data import frames
 from medjax.data.cells import is_missing
 from medjax.data.copies import find_copies
@@ -105,7 +105,7 @@ class Vocabulary:
         if form in ("matrix", "frame"):
             counts, words = frames.counts_of(x) if form == "frame" else (as_counts(documents), None)
             group.agree("the columns of their count matrices", words or counts.shape[1])
-            frequencies = group.sum(_doc_frequencies(counts))
+            frequencies = group.sum(doc_frequencies(counts))
             seen = np.zeros(len(frequencies), bool)
             seen[limits.commonest(np.flatnonzero(frequencies), frequencies)] = True
             vocabulary = cls(words, seen, None)
@@ -125,7 +125,7 @@ class Vocabulary:
         )
         counts = whole._match(found).counts
         n_docs, n_tokens = group.sum([counts.shape[0], counts.data.sum()])
-        kept = limits.keep(group.sum(_doc_frequencies(counts)), n_docs, n_tokens, used)
+        kept = limits.keep(group.sum(doc_frequencies(counts)), n_docs, n_tokens, used)
         words = [whole.name(column) for column in kept.tolist()]
         vocabulary = cls(words, np.ones(len(kept), bool), used)
         sequences = vocabulary._sequences(found) if in_order else None
@@ -167,7 +167,7 @@ class Vocabulary:
             seen = np.pad(seen, (0, len(words) - len(seen)), constant_values=form != "frame")
         if form in ("matrix", "frame") or not seen.all():
             everything = Vocabulary(words, np.ones_like(seen), self.tokenizer)
-            seen = seen | (_doc_frequencies(everything.count(documents).counts) > 0)
+            seen = seen | (doc_frequencies(everything.count(documents).counts) > 0)
         return Vocabulary(words, seen, self.tokenizer)
 
     def token_lists(self, x: Documents | Counted) -> Iterable[Any] | None:
@@ -313,7 +313,3 @@ def classify(x: Any) -> tuple[str, Any]:
     if len({len(doc) for doc in documents}) > 1:
         raise TypeError("tokens must be strings, and the rows of a count matrix of one length")
     return "matrix", documents
-
-
-def _doc_frequencies(counts: sparse.csr_array) -> np.ndarray:
-    return np.bincount(counts.indices, minlength=counts.shape[1])

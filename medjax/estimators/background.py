@@ -6,6 +6,7 @@ They never reach the sampler, so the other topics spend their top words on what 
 import numpy as np
 from scipy import sparse
 
+from medjax.corpus import doc_frequencies
 from medjax.estimators.training_set import TrainingSet
 
 _COMMON_SHARE, _COMMON_DOCS = 0.01, 10
@@ -16,7 +17,7 @@ _MOST_EVIDENCE = 0.03  # a share of the words' χ² against the classes
 def find_background(data: TrainingSet) -> np.ndarray:
     """Whether each word is in it: those of least spread, as far as little evidence is lost."""
     group, present = data.group, (data.counts > 0).astype(np.float32)
-    frequencies = group.sum(np.bincount(present.indices, minlength=present.shape[1]))
+    frequencies = group.sum(doc_frequencies(present))
     least = max(_COMMON_SHARE * group.sum(present.shape[0]), _COMMON_DOCS)
     (rates, spreads), found = _spreads(data, present), np.zeros(len(frequencies), bool)
     common = np.flatnonzero((frequencies >= least) & (rates > 0))

@@ -8,6 +8,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from medjax.arrays.processes import ProcessGroup
+from medjax.corpus import doc_frequencies
 
 MOST_TOPICS = 128  # Its time grows with K².
 _CHOICES = 16
@@ -19,7 +20,7 @@ def spectral_shares(
     counts: sparse.csr_array, n_topics: int, seed: int, group: ProcessGroup
 ) -> tuple[np.ndarray, np.ndarray]:
     """The commonest words, and [those words, topics] weights. Fewer words than topics give none."""
-    frequencies = group.sum(np.bincount(counts.indices, minlength=counts.shape[1]))
+    frequencies = group.sum(doc_frequencies(counts))
     words = np.sort(np.argsort(-frequencies, kind="stable")[:_MOST_WORDS])
     words = words[frequencies[words] > 1]
     if len(words) < n_topics:

@@ -7,6 +7,8 @@ from scipy import sparse
 lazy from sklearn.linear_model import Ridge
 lazy from sklearn.svm import LinearSVC
 
+from medjax.corpus import doc_frequencies
+
 
 class WordTerms(NamedTuple):
     coef: np.ndarray  # [tasks, words]
@@ -27,7 +29,7 @@ class WordTerms(NamedTuple):
 
 def fit_word_terms(counts: sparse.csr_array, targets: np.ndarray) -> tuple[WordTerms, np.ndarray]:
     """A linear SVM for each column of ±1, or ridge regression for numbers; and the intercepts."""
-    frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
+    frequencies = doc_frequencies(counts)
     idf = (np.log((counts.shape[0] + 1) / (frequencies + 1)) + 1) * (frequencies > 0)
     terms = WordTerms(np.zeros((targets.shape[1], len(idf)), np.float32), idf.astype(np.float32))
     features, intercepts = terms.features(counts), targets[0].astype(float)
