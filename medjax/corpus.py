@@ -23,6 +23,8 @@ MAX_ENTRIES = 2**31 - 1  # JAX indexes with int32 by default.
 MAX_TOPICS = 2**15
 _MAX_LANES = 8
 _BLOCK_TOKENS = 2**19
+_MOST_BUCKETED_SLOTS = 2**23  # A larger corpus trains for far longer than it compiles.
+_MOST_DOUBLED_WORDS = 2**16
 
 
 class Schedule(NamedTuple):
@@ -65,6 +67,8 @@ class Corpus(NamedTuple):
     doc_places: jax.Array  # [documents]; each one's number among all shards'
     tile_places: jax.Array  # [blocks, rounds, tiles]; each one's number in its whole round
     shards: Shards
+    real_blocks: jax.Array  # any after these are padding
+    round_tiles: jax.Array  # in a round of the schedule, on all shards together
 
     @property
     def n_docs(self) -> int:
@@ -173,11 +177,21 @@ def round_up(size: int) -> int:
     return ceil_div(size, step) * step
 
 
+def _power_of_two(size: int) -> int:
+    return 1 << (size - 1).bit_length()
+
+
+def round_vocabulary(n_words: int) -> int:
+    """The size to which a vocabulary is padded, so that similar ones share a program."""
+    return _power_of_two(n_words) if n_words <= _MOST_DOUBLED_WORDS else round_up(n_words)
+
+
 class Sizes(NamedTuple):
     """What every shard is padded to."""
 
     n_shards: int
     n_docs: int
+    n_blocks: int
     n_tiles: int  # in a round
     window: int
 
@@ -203,8 +217,9 @@ class TileLayout(NamedTuple):
         n_tiles = int(doc_tiles.sum())
         n_blocks = min(ceil_div(n_tiles * lanes, schedule.block_size), n_tiles)
         round_tiles = ceil_div(n_tiles, n_blocks * schedule.rounds)
-        bucket = bucket and n_blocks == 1
-        shape = (n_blocks, schedule.rounds, round_up(round_tiles) if bucket else round_tiles, lanes)
+        round_tiles = round_up(round_tiles) if bucket and n_blocks == 1 else round_tiles
+        shape = (n_blocks, schedule.rounds, round_tiles, lanes)
+        bucket = bucket and math.prod(shape) <= _MOST_BUCKETED_SLOTS
         _check_entries("token slots", math.prod(shape), "train on fewer documents")
         return cls(shape, lengths, doc_tiles, np.cumsum(doc_tiles) - doc_tiles, bucket)
 
@@ -238,10 +253,16 @@ class TileLayout(NamedTuple):
             window = max(window, int((lasts - firsts).max()) + 1)
         if self.room:
             return self.room._replace(window=max(window, self.room.window))
+        n_blocks, n_tiles = self.shape[0], self.shape[2] if len(shards) == 1 else n_tiles
         if self.bucket:
-            n_docs, n_tiles = round_up(n_docs), round_up(n_tiles)
-        n_tiles = self.shape[2] if len(shards) == 1 else n_tiles
-        return Sizes(len(shards), n_docs, n_tiles, n_docs if self.bucket else window)
+            n_docs = round_up(n_docs)
+            window = n_docs if n_blocks == 1 else min(_power_of_two(window), n_docs)
+        if self.bucket and len(shards) > 1:
+            n_tiles = round_up(n_tiles)
+        elif self.bucket:  # A sweep skips unused tiles and blocks, so these steps can be long.
+            n_tiles = _power_of_two(n_tiles)
+            n_blocks = 1 if n_blocks == 1 else max(_power_of_two(n_blocks), 4)
+        return Sizes(len(shards), n_docs, n_blocks, n_tiles, window)
 
     def tiles_of(self, docs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each tile's round in the sweep, its place in that round, and its index in `docs`."""
@@ -265,8 +286,8 @@ class TileLayout(NamedTuple):
 def make_corpus(matrix: Any, schedule: Schedule = Schedule(), bucket: bool = False) -> Corpus:
     """Lay out a documents x words count matrix for sampling, as one shard. Runs on the host.
 
-    With `bucket`, a corpus of one block, which compiles for longer than it trains, is padded to
-    round sizes so that similar corpora share a program. Pad its labels with 0 to `n_docs` rows.
+    With `bucket`, a corpus of up to 8 million tokens is padded to round sizes, so that similar
+    corpora share a program. Pad its labels with 0 to `n_docs` rows.
     """
     counts = as_counts(matrix)
     lengths, word_totals = (counts.sum(axis=axis, dtype=np.int64) for axis in (1, 0))
@@ -283,7 +304,6 @@ def make_shard(
 ) -> Corpus:
     """The shard, still on the host, of `counts`, which are the layout's documents `docs`."""
     n_blocks, n_rounds, round_tiles, lanes = layout.shape
-    round_tiles = sizes.n_tiles if layout.room else round_tiles
     rounds, places, owners = layout.tiles_of(docs)
     order, totals = np.argsort(rounds, kind="stable"), np.bincount(rounds)
     # Each round's tiles close up, and keep their order.
@@ -291,17 +311,15 @@ def make_shard(
     shifts = np.arange(len(totals)) * sizes.n_tiles - (np.cumsum(totals) - totals)
     tile_slots[order] = np.arange(len(order)) + np.repeat(shifts, totals)
 
-    shape, (firsts, lasts) = (
-        (n_blocks, n_rounds, sizes.n_tiles),
-        layout.block_bounds(rounds, owners),
-    )
+    shape, more_blocks = (sizes.n_blocks, n_rounds, sizes.n_tiles), sizes.n_blocks - n_blocks
+    firsts, lasts = (np.pad(x, (0, more_blocks), "edge") for x in layout.block_bounds(rounds, owners))
     words = np.full((*shape, lanes), PADDING, np.int32)
     _fill_tiles(words, tile_slots, counts, layout.lengths[docs], layout.doc_tiles[docs])
     tile_docs = np.broadcast_to(lasts[:, None, None], shape).astype(np.int32, order="C")
     tile_places = np.full(shape, round_tiles, np.int32)  # Padding is past the end.
     tile_docs.reshape(-1)[tile_slots], tile_places.reshape(-1)[tile_slots] = owners, places
     firsts = np.minimum(firsts, sizes.n_docs - sizes.window)
-    n_words = round_up(len(word_totals)) if layout.bucket else len(word_totals)
+    n_words = round_vocabulary(len(word_totals)) if layout.bucket else len(word_totals)
     arrays: Any = (
         words,
         tile_docs,
@@ -311,7 +329,8 @@ def make_shard(
         *np.array([len(layout.lengths), len(word_totals), len(docs)], np.int32),
         _padded(docs, sizes.n_docs, np.int32),
         tile_places,
-        Shards(sizes.n_shards, round_tiles),
+        Shards(sizes.n_shards, round_tiles) if sizes.n_shards > 1 else Shards(),
+        *np.array([n_blocks, round_tiles], np.int32),
     )
     return Corpus(*arrays)
 

@@ -74,11 +74,11 @@ class TimedPhases:
 def _weigh_all(
     corpus: Corpus, regularizer: Regularizer, state: lda.State, config: lda.Config
 ) -> Any:
-    def weigh(_: jax.Array, docs: jax.Array) -> tuple[jax.Array, None]:
-        return lda.doc_weights(state, corpus, regularizer, docs), None
+    def weigh(block: jax.Array, _: jax.Array) -> jax.Array:
+        return lda.doc_weights(state, corpus, regularizer, corpus.block_docs[block])
 
     empty = jnp.zeros((corpus.block_docs.shape[1], config.n_topics), jnp.float32)
-    return jax.lax.scan(weigh, empty, corpus.block_docs)[0]
+    return jax.lax.fori_loop(0, corpus.real_blocks, weigh, empty)
 
 
 def _update(*arguments: Any, config: lda.Config) -> Any:

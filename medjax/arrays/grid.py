@@ -10,6 +10,7 @@ from functools import reduce
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jax.typing import ArrayLike
 
 from medjax.arrays import draws
@@ -41,7 +42,7 @@ def draw(
     seed: jax.Array,
     slots: jax.Array,
     size: int,
-    column_sums: Callable[[int], jax.Array],
+    terms_in: Callable[[slice], jax.Array],
     terms_at: Callable[[jax.Array], jax.Array],
 ) -> jax.Array:
     """Draw one of `size` terms for each slot: a column of a square grid, then a cell in it.
@@ -50,18 +51,26 @@ def draw(
         seed: its streams 0 and 1 are used.
         slots: the numbers of the tokens, flat.
         size: K.
-        column_sums: maps the grid's width to each token's [width] sums.
-        terms_at: maps [rows, slots] indices to their terms.
+        terms_in: maps a slice of the K to each token's terms there, along the last axis.
+        terms_at: maps an index for each slot to its term.
     """
     width = square_width(size)
-    sums = stored(lambda: column_sums(width)).reshape(-1, width)
-    fractions = [draws.uniform(seed, slots, stream) for stream in (0, 1)]
-    column = stored(lambda: draws.pick([sums[:, j] for j in range(width)], fractions[0])[0])
-    every_row = jnp.arange(ceil_div(size, width), dtype=jnp.int32)[:, None]
-    cells = index(every_row, column, width, size)
-    terms = jnp.where(cells >= every_row * width, terms_at(cells), 0)
-    row = stored(lambda: draws.pick(list(terms), fractions[1])[0])
-    return index(row, column, width, size)
+    starts, repeated = [min(x, size - width) for x in range(0, size, width)], -size % width
+
+    def column_sums() -> jax.Array:
+        *whole, last = (terms_in(slice(start, start + width)) for start in starts)
+        return reduce(jnp.add, [*whole, last * (jnp.arange(width) >= repeated)])
+
+    sums = stored(column_sums).reshape(-1, width)
+    column = stored(lambda: _pick_column(seed, sums, slots))
+
+    def pick_cell() -> jax.Array:
+        cells = [column + start for start in starts]
+        *whole, last = map(terms_at, cells)
+        terms = [*whole, jnp.where(column >= repeated, last, 0)]
+        return draws.pick(terms, draws.uniform(seed, slots, 1), cells)[0]
+
+    return stored(pick_cell)
 
 
 def draw_rows(seed: jax.Array, weights: jax.Array, slots: jax.Array | None = None) -> jax.Array:
@@ -69,15 +78,19 @@ def draw_rows(seed: jax.Array, weights: jax.Array, slots: jax.Array | None = Non
     row_numbers = jnp.arange(len(weights), dtype=jnp.int32)
     slots = row_numbers if slots is None else slots
     if weights.shape[1] <= 2 * _VECTOR:  # Too few for two levels to pay.
-        columns, fraction = range(weights.shape[1]), draws.uniform(seed, slots, 0)
-        return stored(lambda: draws.pick([weights[:, j] for j in columns], fraction)[0])
+        return stored(lambda: _pick_column(seed, weights, slots))
     return draw(
         seed,
         slots,
         weights.shape[1],
-        lambda width: reduce(jnp.add, rows(weights, width)),
+        lambda part: weights[:, part],
         lambda columns: take_cells(weights, row_numbers, columns),
     )
+
+
+def _pick_column(seed: jax.Array, weights: jax.Array, slots: jax.Array) -> jax.Array:
+    columns = [lax.index_in_dim(weights, j, 1, keepdims=False) for j in range(weights.shape[1])]
+    return draws.pick(columns, draws.uniform(seed, slots, 0))[0]
 
 
 def count_true(mask: jax.Array) -> jax.Array:

@@ -1,6 +1,7 @@
 """Work of varying size in arrays of fixed size: unchecked indexing, ragged rows and bit sets."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -38,15 +39,26 @@ def stored[Result](compute: Callable[[], Result]) -> Result:
     which `lax.optimization_barrier` alone does not. An accelerator would have to ask the host about
     the condition, and so goes without.
     """
+    if jax.default_backend() != "cpu":
+        return compute()
     traced = jax.jit(compute)
     shapes = traced.eval_shape()
 
     def zeros() -> Result:
-        return jax.tree.map(lambda array: jnp.zeros(array.shape, array.dtype), shapes)
+        return jax.tree.map(lambda array: lax.full(array.shape, 0, array.dtype), shapes)
 
-    return lax.platform_dependent(
-        cpu=lambda: lax.cond(lax.optimization_barrier(True), traced, zeros), default=traced
-    )
+    return lax.cond(lax.optimization_barrier(True), traced, zeros)
+
+
+def rows_at[Tree](tree: Tree, start: jax.Array, size: int) -> Tree:
+    """`size` rows of each array, from a `start` that is known to leave room for them."""
+    rows = partial(lax.dynamic_slice_in_dim, allow_negative_indices=False)
+    return jax.tree.map(lambda array: rows(array, start, size), tree)
+
+
+def used_length(mask: jax.Array) -> jax.Array:
+    """The length of a flat mask, without the false entries at its end."""
+    return jnp.where(mask, jnp.arange(1, len(mask) + 1, dtype=jnp.int32), 0).max()
 
 
 def lane_by_lane[Result](function: Callable[..., Result]) -> Callable[..., Result]:

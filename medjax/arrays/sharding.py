@@ -14,7 +14,11 @@ _SMALL = 2**16
 
 def widened(size: int) -> int:
     """A size of work that suits a CPU's cache, made large enough to fill an accelerator."""
-    return size if jax.default_backend() == "cpu" else size * _ACCELERATOR_WIDTH
+    return by_device(size, size * _ACCELERATOR_WIDTH)
+
+
+def by_device(on_cpu: int, on_accelerator: int) -> int:
+    return on_cpu if jax.default_backend() == "cpu" else on_accelerator
 
 
 @jax.tree_util.register_static
@@ -24,7 +28,7 @@ class Shards:
 
     Attributes:
         count: how many there are.
-        round_tiles: the tiles of a round, on all of them together.
+        round_tiles: the tiles of a round, on all of them together, if there are several.
     """
 
     count: int = 1

@@ -26,7 +26,7 @@ from jax import lax
 from jax.typing import ArrayLike
 
 from medjax.arrays import draws
-from medjax.arrays.indexing import ceil_div, for_true_entries, lane_by_lane, take, take_cells
+from medjax.arrays.indexing import ceil_div, for_true_entries, lane_by_lane, take, take_cells, used_length
 from medjax.arrays.naming import saved_as
 from medjax.arrays.sharding import Shards, widened
 from medjax.duals.features import Features, matmul, sum_over_docs
@@ -147,7 +147,8 @@ def _ascend(
     chex.assert_shape(multipliers, (n_docs, n_tasks))
     visit_all = partial(_visit_all, rule)
     block_docs = min(widened(BLOCK_DOCS), n_docs)
-    n_blocks = ceil_div(n_docs, block_docs)
+    blocks = jnp.arange(ceil_div(n_docs, block_docs))[:, None]
+    n_blocks = jnp.maximum(ceil_div(used_length(problem.lengths > 0), block_docs), 1)
     seed = draws.make_seeds(key, 1)[0]
 
     def make_pass(visit: Callable[..., Any], problem: Problem, progress: _Progress) -> _Progress:
@@ -155,7 +156,8 @@ def _ascend(
         # stretch by a random amount. That mixes a file sorted by label, without a sort.
         stretches = jnp.arange(block_docs, dtype=jnp.int32)
         turns = (draws.uniform(seed, stretches, progress.passes.max()) * n_blocks).astype(jnp.int32)
-        order = stretches * n_blocks + (turns + jnp.arange(n_blocks)[:, None]) % n_blocks
+        order = stretches * n_blocks + (turns + blocks) % n_blocks
+        order = jnp.where(blocks < n_blocks, order, n_docs)  # Padding documents are left out.
         solution, gain = visit(problem, progress.solution, order, progress.active)
         if problem.shards.count > 1:
             start = progress.solution.coef
@@ -221,8 +223,8 @@ def _visit_all(
 ) -> tuple[Solution, jax.Array]:
     """A pass over every pair, a block of documents at a time; also what each task's dual gained."""
 
-    def run_block(carry: tuple[Solution, jax.Array], docs: jax.Array) -> tuple[Any, None]:
-        (multipliers, coef), gained = carry
+    def run_block(number: jax.Array, carry: tuple[Solution, jax.Array]) -> Any:
+        ((multipliers, coef), gained), docs = carry, order[number]
         rows, usable = problem.features.usable(docs)
         features, old = problem.features.of(rows), take(multipliers, rows)
         labels = jnp.where(usable[:, None], take(problem.labels, rows), 0).astype(jnp.float32)
@@ -236,9 +238,10 @@ def _visit_all(
         coef_direction = sum_over_docs((best - old) * labels, features)
         coef, step, gain = _line_search(problem, coef, coef_direction, slope, rule.coupled)
         multipliers = multipliers.at[docs].set(_between(old, best, step), mode="drop")
-        return (Solution(multipliers, coef), gained + gain), None
+        return Solution(multipliers, coef), gained + gain
 
-    return lax.scan(run_block, (solution, jnp.zeros(len(active), jnp.float32)), order)[0]
+    n_blocks = used_length(order[:, 0] < len(problem.lengths))
+    return lax.fori_loop(0, n_blocks, run_block, (solution, jnp.zeros(len(active), jnp.float32)))
 
 
 def _visit_support(

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from medjax.arrays.indexing import ceil_div
+from medjax.arrays.sharding import by_device
 from medjax.engines.inference import Batch, Topics, expected_counts
 from medjax.engines.tiling import tile
 
@@ -65,7 +66,7 @@ def map_documents(
 
 def _plan(doc_tiles: np.ndarray) -> Iterator[tuple[slice, int]]:
     """Cut the documents into runs that fit a batch. Only a long document gets a larger one."""
-    usual = _CPU_TILES if jax.default_backend() == "cpu" else _ACCELERATOR_TILES
+    usual = by_device(_CPU_TILES, _ACCELERATOR_TILES)
     ends = np.cumsum(doc_tiles)
     start = 0
     while start < len(doc_tiles):

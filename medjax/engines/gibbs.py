@@ -11,19 +11,20 @@ from jax.scipy.special import gammaln
 from jax.typing import ArrayLike
 
 from medjax.arrays import draws, grid
-from medjax.arrays.indexing import add_to_cells, stored, take, take_cells
-from medjax.arrays.sharding import Shards
+from medjax.arrays.indexing import add_to_cells, ceil_div, rows_at, stored, take, take_cells
+from medjax.arrays.sharding import Shards, by_device
 from medjax.corpus import Corpus, check_table_sizes
 from medjax.samplers.base import (
     Conditional,
     DocTerm,
     Moves,
     Sampler,
-    Tally,
     Tokens,
     WordTerm,
     topic_norms,
 )
+
+_MOVED_TILES = 2**8
 
 
 class Counts(NamedTuple):
@@ -68,7 +69,7 @@ def random_chain(
     seed = draws.make_seeds(key, 1)[0]
     n_blocks, n_rounds, _, lanes = corpus.words.shape
     starts = jnp.arange(n_blocks * n_rounds).reshape(n_blocks, n_rounds, 1)
-    tiles = starts * corpus.shards.round_tiles + corpus.tile_places
+    tiles = starts * corpus.round_tiles + corpus.tile_places
     slots = tiles[..., None] * lanes + jnp.arange(lanes)
     places = draws.uniform(seed, slots, 0)
     if start_topics is not None:
@@ -88,12 +89,15 @@ def make_chain(topics: jax.Array, corpus: Corpus, n_topics: int) -> Chain:
     chex.assert_equal_shape([topics, corpus.words])
     check_table_sizes(corpus.n_docs, corpus.n_words, n_topics)
 
-    def add_block(counts: Counts, block: Tokens) -> tuple[Counts, None]:
-        counts = _add_to_docs(counts, block.docs[..., None], block.topics, block.real)
-        return _add_to_words(counts, jnp.maximum(block.words, 0), block.topics, block.real), None
+    def add_block(number: jax.Array, counts: Counts) -> Counts:
+        block = jax.tree.map(lambda array: array[number], tokens)
+        words, docs = jnp.maximum(block.words, 0), block.docs[..., None]
+        doc_topic = add_to_cells(counts.doc_topic, docs, block.topics, block.real)
+        return Counts(doc_topic, *_add_to_words(counts[1:], words, block.topics, block.real))
 
     tokens = Tokens(corpus.tile_docs, corpus.words, topics, corpus.tile_places)
-    (doc_topic, *shared), _ = lax.scan(add_block, no_counts(corpus, n_topics), tokens)
+    tokens, empty = jax.tree.map(jnp.asarray, tokens), no_counts(corpus, n_topics)
+    doc_topic, *shared = lax.fori_loop(0, corpus.real_blocks, add_block, empty)
     return Chain(topics, Counts(doc_topic, *corpus.shards.sum(shared)))
 
 
@@ -143,10 +147,11 @@ def sweep(
     n_blocks, n_rounds = corpus.words.shape[:2]
     keys = jax.random.split(key, (n_blocks, n_rounds))
     # Windows overlap, so each block reports on the documents before the next window's first.
-    next_docs = jnp.append(corpus.block_docs[1:, 0], corpus.own_docs)
+    has_next = jnp.arange(1, n_blocks + 1) < corpus.real_blocks
+    next_docs = jnp.where(has_next, jnp.roll(corpus.block_docs[:, 0], -1), corpus.own_docs)
 
-    def run_block(carry: tuple[Chain, Any], block: jax.Array) -> tuple[tuple[Chain, Any], Any]:
-        (topics, counts), index = carry
+    def run_block(block: jax.Array, carry: tuple[Chain, Any, jax.Array]) -> Any:
+        (topics, counts), index, sums = carry
         docs = corpus.block_docs[block]
         weights = doc_weights(docs)
         cuts = epsilon(weights) if callable(epsilon) else jnp.full(len(docs), epsilon, jnp.float32)
@@ -180,12 +185,12 @@ def sweep(
         chain = Chain(topics.at[block].set(new_topics), local._replace(doc_topic=doc_topic))
         peaks = grid.count_true(weights > cuts[:, None])
         peaks = jnp.where(docs < next_docs[block], peaks, 0).sum()
-        return (chain, index), (peaks, tally)
+        return chain, index, sums + jnp.stack([x.sum(dtype=jnp.float32) for x in (peaks, *tally)])
 
     scales = 1 / topic_norms(chain.counts.topic_totals, corpus.real_words, beta)
-    index = sampler.build_index(chain.counts.word_topic, scales)
-    (chain, _), (peaks, tally) = lax.scan(run_block, (chain, index), jnp.arange(n_blocks))
-    return chain, _summarise(peaks, tally, corpus)
+    start = chain, sampler.build_index(chain.counts.word_topic, scales), jnp.zeros(3, jnp.float32)
+    chain, _, sums = lax.fori_loop(0, corpus.real_blocks, run_block, start)
+    return chain, _summarise(sums, corpus)
 
 
 def topic_word(counts: Counts, corpus: Corpus, beta: ArrayLike) -> jax.Array:
@@ -211,17 +216,13 @@ def _log_polya(counts: jax.Array, prior: ArrayLike, n_outcomes: ArrayLike, axis:
     return numerator - (gammaln(cells.sum(axis) + total_prior) - gammaln(total_prior)).sum()
 
 
-def _add_to_docs(counts: Counts, docs: jax.Array, topics: jax.Array, amounts: jax.Array) -> Counts:
-    return counts._replace(doc_topic=add_to_cells(counts.doc_topic, docs, topics, amounts))
-
-
 def _add_to_words(
-    counts: Counts, words: jax.Array, topics: jax.Array, amounts: jax.Array
-) -> Counts:
-    return counts._replace(
-        word_topic=add_to_cells(counts.word_topic, words, topics, amounts),
-        topic_totals=add_to_cells(counts.topic_totals[None], jnp.int32(0), topics, amounts)[0],
-    )
+    tables: tuple[jax.Array, ...], words: jax.Array, topics: jax.Array, amounts: jax.Array
+) -> tuple[jax.Array, ...]:
+    """To C_kw and C_k."""
+    word_topic, totals = tables
+    totals = add_to_cells(totals[None], jnp.int32(0), topics, amounts)[0]
+    return add_to_cells(word_topic, words, topics, amounts), totals
 
 
 def _move(
@@ -233,15 +234,35 @@ def _move(
     shards: Shards,
 ) -> tuple[Counts, Any]:
     """Bring the counts and the sampler's index up to date."""
-    moved = new_topics != tokens.topics
+    moved, n_used = new_topics != tokens.topics, tokens.n_used
     # Tokens that stay add 0 to word 0, which spares the cache a visit to their own rows.
-    own = Moves(jnp.where(moved, tokens.words, 0), tokens.topics, new_topics, moved)
-    for topics, sign in ((own.old_topics, -1), (own.new_topics, 1)):
-        counts = _add_to_docs(counts, tokens.docs[:, None], topics, sign * own.live)
-    moves = _exchange(own, tokens.places, shards) if shards.count > 1 else own
-    for topics, sign in ((moves.old_topics, -1), (moves.new_topics, 1)):
-        counts = _add_to_words(counts, moves.words, topics, sign * moves.live)
-    return counts, sampler.update_index(index, moves)
+    moves = Moves(jnp.where(moved, tokens.words, 0), tokens.topics, new_topics, moved)
+    doc_topic = _apply(add_to_cells, counts.doc_topic, tokens.docs[:, None], moves, n_used)
+    if shards.count > 1:
+        moves, n_used = _exchange(moves, tokens.places, shards), jnp.int32(shards.round_tiles)
+    shared = _apply(_add_to_words, counts[1:], moves.words, moves, n_used)
+    return Counts(doc_topic, *shared), sampler.update_index(index, moves)
+
+
+def _apply[Tables](
+    add: Callable[..., Tables], tables: Tables, rows: jax.Array, moves: Moves, n_used: jax.Array
+) -> Tables:
+    """`add(tables, rows, topics, amounts)` for the first `n_used` tiles, a few at a time."""
+    n_tiles = len(rows)
+    size = min(by_device(_MOVED_TILES, n_tiles), n_tiles)
+
+    def add_chunk(number: jax.Array, tables: Tables) -> Tables:
+        start = jnp.minimum(number * size, n_tiles - size)
+
+        def changes() -> tuple[jax.Array, ...]:
+            own_rows, old, new = rows_at((rows, moves.old_topics, moves.new_topics), start, size)
+            is_done = start + jnp.arange(size)[:, None] < number * size
+            amounts = ((old != new) & ~is_done).astype(jnp.int32)
+            return own_rows, jnp.stack([old, new]), jnp.stack([-amounts, amounts])
+
+        return add(tables, *stored(changes))
+
+    return lax.fori_loop(0, ceil_div(n_used, size), add_chunk, tables)
 
 
 def _exchange(own: Moves, places: jax.Array, shards: Shards) -> Moves:
@@ -260,8 +281,8 @@ def _exchange(own: Moves, places: jax.Array, shards: Shards) -> Moves:
     return Moves(words, old, new, old != new)
 
 
-def _summarise(peaks: jax.Array, tally: Tally, corpus: Corpus) -> SweepInfo:
-    parts = jnp.stack([x.sum(dtype=jnp.float32) for x in (corpus.doc_lengths, peaks, *tally)])
+def _summarise(sums: jax.Array, corpus: Corpus) -> SweepInfo:
+    parts = jnp.append(corpus.doc_lengths.sum(dtype=jnp.float32), sums)
     n_tokens, n_peaks, rejections, fallbacks = corpus.shards.sum(parts)
     return SweepInfo(
         peaks=n_peaks / corpus.real_docs,

@@ -1,7 +1,7 @@
 """LDA, bent by any posterior regulariser, or by None. See `medjax.regularizers.base`.
 
 `Config` is static under `jit`; everything else may be traced. Both `init` and `step` end with the
-regulariser, so its state always fits the topics.
+regulariser, so its state always fits the topics. That `end` can be compiled once for the two.
 """
 
 from functools import partial
@@ -62,7 +62,30 @@ def init(
     key: jax.Array, corpus: Corpus, regularizer: Regularizer, hyper: Hyper, config: Config
 ) -> State:
     """Assign topics at random, and fit the regulariser to them."""
-    topics_key, update_key = jax.random.split(key)
+    inputs = corpus, regularizer, hyper, config
+    return end(key, begin_init(key, *inputs), *inputs)[0]
+
+
+def step(
+    key: jax.Array,
+    state: State,
+    corpus: Corpus,
+    regularizer: Regularizer,
+    hyper: Hyper,
+    config: Config,
+) -> tuple[State, Info]:
+    """One iteration: weigh and resample the topics, then update the regulariser."""
+    inputs = corpus, regularizer, hyper, config
+    state, info = begin_step(key, state, *inputs)
+    state, report = end(key, state, *inputs)
+    return state, info._replace(regularizer=report)
+
+
+def begin_init(
+    key: jax.Array, corpus: Corpus, regularizer: Regularizer, hyper: Hyper, config: Config
+) -> State:
+    """`init`, up to its `end`."""
+    topics_key = jax.random.split(key)[0]
     places = draws.uniform(draws.make_seeds(topics_key, 2)[1], corpus.doc_places, 2)
     if (labels := getattr(regularizer, "labels", None)) is not None:
         chex.assert_shape(labels, (corpus.n_docs, None))
@@ -76,10 +99,10 @@ def init(
     own = None
     if isinstance(regularizer, base.HasState):
         own = regularizer.init(jax.random.fold_in(key, 2), View(corpus, chain.counts))
-    return update_regularizer(update_key, State(chain, own), corpus, regularizer)[0]
+    return State(chain, own)
 
 
-def step(
+def begin_step(
     key: jax.Array,
     state: State,
     corpus: Corpus,
@@ -87,11 +110,21 @@ def step(
     hyper: Hyper,
     config: Config,
 ) -> tuple[State, Info]:
-    """One iteration: weigh and resample the topics, then update the regulariser."""
-    topics_key, update_key = jax.random.split(key)
-    state, sweep = update_topics(topics_key, state, corpus, regularizer, hyper, config)
-    state, report = update_regularizer(update_key, state, corpus, regularizer)
-    return state, describe(state, corpus, hyper, config, sweep, report)
+    """`step`, up to its `end`."""
+    state, sweep = update_topics(jax.random.split(key)[0], state, corpus, regularizer, hyper, config)
+    return state, describe(state, corpus, hyper, config, sweep, {})
+
+
+def end(
+    key: jax.Array,
+    state: State,
+    corpus: Corpus,
+    regularizer: Regularizer,
+    hyper: Hyper,
+    config: Config,
+) -> tuple[State, Report]:
+    """Update the regulariser, given the key that `begin_init` or `begin_step` had."""
+    return update_regularizer(jax.random.split(key)[1], state, corpus, regularizer)
 
 
 def describe(

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from medjax.arrays.indexing import take, take_cells
+from medjax.arrays.indexing import take, take_cells, used_length
 from medjax.corpus import PADDING
 
 # In both, the counts are float32 [rows, topics], and the result's entry for a topic may depend on
@@ -27,6 +27,11 @@ class Tokens(NamedTuple):
     @property
     def real(self) -> jax.Array:
         return self.words != PADDING
+
+    @property
+    def n_used(self) -> jax.Array:
+        """The tiles up to the last that holds a token. Those after it should cost nothing."""
+        return used_length(self.words[:, 0] != PADDING)
 
     @property
     def numbers(self) -> jax.Array:

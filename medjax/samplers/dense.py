@@ -1,18 +1,33 @@
-"""The dense Gibbs sampler: all K terms of each token's conditional."""
+"""The dense Gibbs sampler: all K terms of each token's conditional.
 
-from functools import reduce
+On a CPU, XLA compiles a loop into one function, which does twice the work on a core, but only if no
+step of it has more than a few kernels that could run side by side. So the work on a chunk is nested
+in `stored` stages.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
 from medjax.arrays import draws, grid
-from medjax.arrays.indexing import ceil_div, for_true_entries, take, take_cells
-from medjax.arrays.sharding import widened
+from medjax.arrays.indexing import ceil_div, for_true_entries, rows_at, stored, take, take_cells
+from medjax.arrays.sharding import by_device
 from medjax.samplers.base import Conditional, Sampler, Tally, Tokens, WordTerm
 
-_CHUNK_TERMS = 2**21
-_FALLBACK_CHUNK_TERMS = 2**17
+_CPU_CHUNK_TERMS, _ACCELERATOR_CHUNK_TERMS = 2**15, 2**25
+_CPU_FALLBACK_TERMS, _ACCELERATOR_FALLBACK_TERMS = 2**15, 2**21
+
+
+class _Factors(NamedTuple):
+    """What a chunk's terms are made of. The tokens of a tile share their document's."""
+
+    docs: jax.Array  # [tiles, 1, topics]; all of a term but its word's part
+    word_counts: jax.Array  # [tiles, lanes, topics]
+    word_weights: jax.Array | None
+    own_terms: jax.Array  # [tiles, lanes]
 
 
 def sampler() -> Sampler:
@@ -26,16 +41,23 @@ def sampler() -> Sampler:
 def draw(key: jax.Array, conditional: Conditional, tokens: Tokens) -> tuple[jax.Array, Tally]:
     """Draw a topic for each token of a round, in O(K) a token."""
     seed = draws.make_seeds(key, 1)[0]
-    n_tiles, lanes = tokens.words.shape
-    chunk = min(max(widened(_CHUNK_TERMS) // (lanes * len(conditional.topic_totals)), 1), n_tiles)
+    (n_tiles, lanes), n_topics = tokens.words.shape, len(conditional.topic_totals)
+    chunk_terms = by_device(_CPU_CHUNK_TERMS, _ACCELERATOR_CHUNK_TERMS)
+    chunk = min(max(chunk_terms // (lanes * n_topics), 1), n_tiles)
 
     def draw_chunk(number: jax.Array, topics: jax.Array) -> jax.Array:
         start = jnp.minimum(number * chunk, n_tiles - chunk)  # An overlap just draws the same.
-        part = Tokens(*(lax.dynamic_slice_in_dim(field, start, chunk) for field in tokens))
-        drawn = _draw_tiles(seed, conditional, part)
-        return lax.dynamic_update_slice_in_dim(topics, drawn, start, 0)
 
-    topics = lax.fori_loop(0, ceil_div(n_tiles, chunk), draw_chunk, tokens.topics)
+        def draw_part() -> jax.Array:
+            part = stored(lambda: rows_at(tokens, start, chunk))
+            return _draw_tiles(seed, conditional, part)
+
+        drawn = stored(draw_part)
+        return lax.dynamic_update_slice_in_dim(
+            topics, drawn, start, 0, allow_negative_indices=False
+        )
+
+    topics = lax.fori_loop(0, ceil_div(tokens.n_used, chunk), draw_chunk, tokens.topics)
     return jnp.where(tokens.real, topics, tokens.topics), Tally(jnp.int32(0), jnp.int32(0))
 
 
@@ -48,49 +70,51 @@ def redraw(
         drawn = _draw_tiles(seed, conditional, tokens.alone(slots))[:, 0]
         return topics.at[jnp.where(live, slots, topics.size)].set(drawn, mode="drop")
 
-    chunk = max(widened(_FALLBACK_CHUNK_TERMS) // len(conditional.topic_totals), 1)
+    terms = by_device(_CPU_FALLBACK_TERMS, _ACCELERATOR_FALLBACK_TERMS)
+    chunk = max(terms // len(conditional.topic_totals), 1)
     return for_true_entries(wanted, chunk, draw_chunk, topics)
 
 
 def _draw_tiles(seed: jax.Array, conditional: Conditional, tokens: Tokens) -> jax.Array:
-    if conditional.word_term:
-        weights = _weights_by_token(conditional, conditional.word_term, tokens)
-        return grid.draw_rows(seed, weights, tokens.numbers.reshape(-1)).reshape(tokens.words.shape)
-    n_topics = len(conditional.topic_totals)
-    words, own, beta = jnp.maximum(tokens.words, 0), tokens.topics, conditional.beta
-    doc_terms = (
-        conditional.doc_terms(tokens.docs)
-        * take(conditional.doc_weights, tokens.docs)
-        / conditional.norms()
-    )
-    word_rows = take(conditional.word_topic, words)
-    own_terms = _own_terms(conditional, tokens.docs[:, None], words, own)
+    own, n_topics = tokens.topics, len(conditional.topic_totals)
+    if word_term := conditional.word_term:
+        weights = stored(lambda: _weights_by_token(conditional, word_term, tokens))
+        return grid.draw_rows(seed, weights, tokens.numbers.reshape(-1)).reshape(own.shape)
+    factors = stored(lambda: _factors(conditional, tokens))
 
-    def column_sums(width: int) -> jax.Array:
-        rows = zip(
-            grid.rows(doc_terms[:, None], width),
-            grid.rows(word_rows, width),
-            grid.rows(jnp.arange(n_topics), width, fill=-1),
-            strict=True,
-        )
-        terms = [
-            jnp.where(topics == own[..., None], own_terms[..., None], weights * (counts + beta))
-            for weights, counts, topics in rows
-        ]
-        if conditional.word_weights is not None:
-            factors = grid.rows(take(conditional.word_weights, words), width)
-            terms = list(map(jnp.multiply, terms, factors, strict=True))
-        return reduce(jnp.add, terms)
+    def terms(select: Callable[[jax.Array], jax.Array], topics: jax.Array) -> jax.Array:
+        """Those of `topics`, [tiles, lanes, any], which `select` takes from a table of factors."""
+        found = select(factors.docs) * (select(factors.word_counts) + conditional.beta)
+        found = jnp.where(topics == own[..., None], factors.own_terms[..., None], found)
+        return found if factors.word_weights is None else found * select(factors.word_weights)
+
+    def terms_in(part: slice) -> jax.Array:
+        return terms(lambda table: table[..., part], jnp.arange(n_topics)[part])
 
     def terms_at(topics: jax.Array) -> jax.Array:
-        tiles = (jnp.arange(own.size, dtype=jnp.uint32) // own.shape[1]).astype(jnp.int32)
-        counts = conditional.word_counts(words.reshape(-1), topics)
-        terms = take_cells(doc_terms, tiles, topics) * (counts + beta)
-        terms = jnp.where(topics == own.reshape(-1), own_terms.reshape(-1), terms)
-        return terms * conditional.word_factors(words.reshape(-1), topics)
+        topics = topics.reshape(*own.shape, 1)
 
-    numbers = tokens.numbers.reshape(-1)
-    return grid.draw(seed, numbers, n_topics, column_sums, terms_at).reshape(own.shape)
+        def select(table: jax.Array) -> jax.Array:
+            rows = jnp.arange(table.size // n_topics).reshape(*table.shape[:-1], 1)
+            return take_cells(table.reshape(-1, n_topics), rows, topics)
+
+        return terms(select, topics).reshape(-1)
+
+    drawn = stored(
+        lambda: grid.draw(seed, tokens.numbers.reshape(-1), n_topics, terms_in, terms_at)
+    )
+    return drawn.reshape(own.shape)
+
+
+def _factors(conditional: Conditional, tokens: Tokens) -> _Factors:
+    docs, words = tokens.docs, jnp.maximum(tokens.words, 0)
+    doc_factors = conditional.doc_terms(docs) * take(conditional.doc_weights, docs)
+    return _Factors(
+        (doc_factors / conditional.norms())[:, None],
+        take(conditional.word_topic, words),
+        None if conditional.word_weights is None else take(conditional.word_weights, words),
+        stored(lambda: _own_terms(conditional, docs[:, None], words, tokens.topics)),
+    )
 
 
 def _weights_by_token(conditional: Conditional, word_term: WordTerm, tokens: Tokens) -> jax.Array:

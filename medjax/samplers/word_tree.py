@@ -6,7 +6,6 @@ are frozen when it is built, because a change in one C_k would touch every word.
 """
 
 import math
-from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -95,14 +94,14 @@ def _draw_from_row(
 ) -> jax.Array:
     word_rows = take(conditional.word_topic, words)
 
-    def column_sums(width: int) -> jax.Array:
-        rows = zip(grid.rows(word_rows, width), grid.rows(scales, width), strict=True)
-        return reduce(jnp.add, ((counts + conditional.beta) * scale for counts, scale in rows))
+    def terms_in(part: slice) -> jax.Array:
+        return (word_rows[:, part] + conditional.beta) * scales[part]
 
     def terms_at(topics: jax.Array) -> jax.Array:
-        return (conditional.word_counts(words, topics) + conditional.beta) * take(scales, topics)
+        counts = take_cells(word_rows, jnp.arange(len(words)), topics)
+        return (counts + conditional.beta) * take(scales, topics)
 
-    return grid.draw(seed, slots, len(scales), column_sums, terms_at)
+    return grid.draw(seed, slots, len(scales), terms_in, terms_at)
 
 
 def _shape(n_topics: int) -> tuple[int, list[int]]:

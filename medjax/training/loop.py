@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import jax
@@ -18,6 +18,7 @@ from medjax.storage.checkpoint import Checkpoint
 
 type History = list[dict[str, float]]
 type Inputs = tuple[Any, ...]
+_KEPT_FUNCTIONS = 64
 _log = logging.getLogger("medjax")
 
 
@@ -36,6 +37,8 @@ class Program[State]:
         after_step: sees each new state. It must not keep it, since the next step reuses its memory.
         pack: gives a state's arrays for a checkpoint; by default all its leaves.
         unpack: the reverse, if `pack` is given.
+        end: a second half that `init` and `step` share, so that it is compiled once. It is like
+            `step`, and is given the key that the first half had.
     """
 
     init: Callable[..., State]
@@ -48,8 +51,10 @@ class Program[State]:
     after_step: Callable[[State, History], None] = lambda state, history: None
     pack: Callable[[State], parts.Arrays] = parts.pack_state
     unpack: Callable[[parts.Arrays], State] | None = None
+    end: Callable[..., tuple[State, Any]] | None = None
 
 
+@jax.jit
 def key_for(seed: ArrayLike, iteration: int) -> jax.Array:
     """The key of an iteration's `step`, from 1; `init` has that of 0."""
     return jax.random.fold_in(jax.random.key(seed), iteration)
@@ -75,7 +80,9 @@ def train(
         identity: what a checkpoint must have been made from.
         group: the processes, which all make this call.
     """
-    start, advance = (_compiled if program.jit else _seeded)(program.init, program.step)
+    init, step, end = program.init, program.step, program.end
+    if program.jit:
+        init, step, end = _compiled(init), _compiled(step, 1), end and _compiled(end, 1)
     fixed = () if callable(program.inputs) else jax.device_put(program.inputs)
     inputs_at = program.inputs if callable(program.inputs) else lambda _: fixed
     identity = identity or {}
@@ -88,15 +95,18 @@ def train(
         None, "training", n_iter, initial=len(history), unit="iteration", disable=hidden
     ) as bar:
         if arrays is None:
-            state = start(np.uint32(seed), inputs_at(0), program.config)
+            key, inputs = key_for(np.uint32(seed), 0), inputs_at(0)
+            state = init(key, *inputs, program.config)
+            state = end(key, state, *inputs, program.config)[0] if end else state
         else:
             state = _restore(program, arrays, inputs_at(len(history)))
         for iteration in range(len(history) + 1, n_iter + 1):
             if program.is_done(history):
                 break
-            inputs = inputs_at(iteration)
-            state, info = advance(np.uint32(seed), iteration, state, inputs, program.config)
-            history.append(checked(info, iteration))
+            key, inputs = key_for(np.uint32(seed), iteration), inputs_at(iteration)
+            state, info = step(key, state, *inputs, program.config)
+            state, more = end(key, state, *inputs, program.config) if end else (state, None)
+            history.append(checked((info, more), iteration))
             program.after_step(state, history)
             if checkpoint:
                 checkpoint.write_if_due(identity, partial(program.pack, state), history, group)
@@ -114,23 +124,10 @@ def _restore(program: Program, arrays: parts.Arrays, inputs: Inputs) -> Any:
     return state
 
 
-def _seeded(init: Callable[..., Any], step: Callable[..., Any]) -> tuple[Any, Any]:
-    def start(seed: jax.Array, inputs: tuple[Any, ...], config: Any) -> Any:
-        return init(key_for(seed, 0), *inputs, config)
-
-    def advance(seed: jax.Array, iteration: int, state: Any, inputs: Any, config: Any) -> Any:
-        return step(key_for(seed, iteration), state, *inputs, config)
-
-    return start, advance
-
-
-@cache
-def _compiled(init: Callable[..., Any], step: Callable[..., Any]) -> tuple[Any, Any]:
-    start, advance = _seeded(init, step)
-    return (
-        jax.jit(start, static_argnames="config"),
-        jax.jit(advance, static_argnames="config", donate_argnames="state"),
-    )
+@lru_cache(_KEPT_FUNCTIONS)
+def _compiled(function: Callable[..., Any], donated: int | tuple[()] = ()) -> Callable[..., Any]:
+    """Its last argument is static."""
+    return jax.jit(function, static_argnums=-1, donate_argnums=donated)
 
 
 def checked(info: Any, iteration: int) -> dict[str, float]:

@@ -50,6 +50,7 @@ def on_shards(function: Callable, mesh: Mesh) -> Callable:
         specs: Any = {"in_specs": (PartitionSpec(), _SPLIT), "out_specs": _SPLIT}
         return jax.shard_map(one_shard, mesh=mesh, check_vma=False, **specs)(key, trees)
 
+    run.__name__ = function.__name__  # It names the compiled program.
     return run
 
 
@@ -124,14 +125,19 @@ class Placement:
 
     def joined(self, slots: jax.Array) -> np.ndarray:
         """This process's part of an array shaped like the tokens, as more blocks of one shard."""
-        parts = local(slots)
-        return np.concatenate(parts) if len(parts) > 1 else parts[0]
+        return self._join(local(slots))
+
+    def parted(self, joined: np.ndarray) -> jax.Array:
+        """The reverse of `joined`."""
+        shape, parts = self.corpus.words.shape[1:], np.split(joined, len(self.rows))
+        padding = [(0, full - size) for full, size in zip(shape, parts[0].shape, strict=True)]
+        return self.stack([np.pad(part, padding) for part in parts])
 
     def host_corpus(self) -> Corpus:
         """This process's tokens, `joined`, with the rows of its counts for their documents."""
         tile_docs = zip(self.rows, local(self.corpus.tile_docs), strict=True)
         rows = [np.append(rows, 0).take(docs, mode="clip") for rows, docs in tile_docs]
-        joined: Any = {"words": self.joined(self.corpus.words), "tile_docs": np.concatenate(rows)}
+        joined: Any = {"words": self.joined(self.corpus.words), "tile_docs": self._join(rows)}
         lengths: Any = np.zeros(len(self.places))
         return jax.tree.map(first, self.corpus)._replace(**joined, doc_lengths=lengths)
 
@@ -149,6 +155,8 @@ class Placement:
         """The reverse of `collect_slots`."""
         if whole.shape != self.layout.shape:
             raise ValueError("the checkpoint is damaged: its topics do not fit the documents")
+        if self.mesh.size == 1:
+            return whole
         return whole.reshape(-1, whole.shape[-1]).take(self._tiles(), axis=0, mode="clip")
 
     def collect_docs(self, array: jax.Array) -> np.ndarray:
@@ -164,6 +172,12 @@ class Placement:
         parts: list[Any] = [whole.take(self.places[rows], axis=0) for rows in self.rows]
         paddings: list[Any] = [[(0, n_docs - len(part)), *rest] for part in parts]
         return list(map(np.pad, parts, paddings, strict=True))
+
+    def _join(self, parts: list[np.ndarray]) -> np.ndarray:
+        if self.mesh.size > 1:
+            return np.concatenate(parts)
+        n_blocks, _, n_tiles, _ = self.layout.shape
+        return np.ascontiguousarray(parts[0][:n_blocks, :, :n_tiles])  # Without its padding.
 
     def _tiles(self) -> np.ndarray:
         """Where each `joined` tile is among all the tiles."""

@@ -13,7 +13,7 @@ from medjax.arrays.sharding import Shards
 from medjax.corpus import Corpus
 from medjax.engines import gibbs
 from medjax.models import lda
-from medjax.regularizers.base import HasState, Regularizer, View
+from medjax.regularizers.base import HasState, Regularizer, Updates, View
 from medjax.storage.parts import STATE, Arrays
 from medjax.training.convergence import Convergence
 from medjax.training.loop import History, Inputs, Program
@@ -76,11 +76,12 @@ class ShardedRun:
                 self.samples.collect(state, history)
 
         return Program(
-            on_shards(lda.init, placement.mesh),
-            on_shards(lda.step, placement.mesh),
+            on_shards(lda.begin_init, placement.mesh),
+            on_shards(lda.begin_step, placement.mesh),
             lambda iteration: inputs_for(heat(iteration)),
             self.config,
             finish,
+            end=on_shards(lda.end, placement.mesh) if isinstance(regularizer, Updates) else None,
             is_done=is_done,
             after_step=after_step,
             pack=lambda state: self._pack(state) | {"order": order},
@@ -104,9 +105,9 @@ class ShardedRun:
         placement, n_here = self.placement, len(self.placement.rows)
         if arrays["topics"].max() >= self.config.n_topics:
             raise ValueError("the checkpoint is damaged: it holds topics that the model lacks")
-        topics = np.split(placement.deal_slots(arrays["topics"]).astype(np.int32), n_here)
+        topics = placement.parted(placement.deal_slots(arrays["topics"]).astype(np.int32))
         count = jax.jit(on_shards(_count, placement.mesh), static_argnums=3)
-        chain = count(np.uint32(0), placement.stack(topics), placement.corpus, self.config)
+        chain = count(np.uint32(0), topics, placement.corpus, self.config)
         samples = zip(arrays["sample_topics"], arrays["sample_coefs"], strict=True)
         self.samples[:] = [Sample(placement.deal_slots(topics), coef) for topics, coef in samples]
 
@@ -114,12 +115,22 @@ class ShardedRun:
         names, (shapes, structure) = leaf_names(outline, STATE), jax.tree.flatten(outline)
         for name, wanted, by_doc in zip(names, shapes, self._by_document, strict=True):
             whole = arrays.get(name)
+            if whole is not None and not by_doc:
+                whole = self._over_our_words(whole, wanted.shape)
             if whole is None or whole.shape[by_doc:] != wanted.shape[by_doc:]:
                 raise ValueError(f"the checkpoint is damaged: its {name} does not fit")
             leaves.append(
                 placement.stack(placement.deal_docs(whole) if by_doc else [whole] * n_here)
             )
         return lda.State(chain, jax.tree.unflatten(structure, leaves))
+
+    def _over_our_words(self, saved: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """A checkpoint's vocabulary may have been padded to another size than ours."""
+        corpus = self.placement.corpus
+        for axis, (size, wanted) in enumerate(zip(saved.shape, shape, strict=False)):
+            if wanted == corpus.n_words and size >= first(corpus.real_words):
+                saved = saved.take(np.arange(wanted), axis, mode="clip")
+        return saved
 
     def _check_copies(self, state: lda.State) -> None:
         leaves = zip(jax.tree.leaves(state.regularizer), self._by_document, strict=True)
