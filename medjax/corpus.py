@@ -312,7 +312,9 @@ def make_shard(
     tile_slots[order] = np.arange(len(order)) + np.repeat(shifts, totals)
 
     shape, more_blocks = (sizes.n_blocks, n_rounds, sizes.n_tiles), sizes.n_blocks - n_blocks
-    firsts, lasts = (np.pad(x, (0, more_blocks), "edge") for x in layout.block_bounds(rounds, owners))
+    firsts, lasts = (
+        np.pad(x, (0, more_blocks), "edge") for x in layout.block_bounds(rounds, owners)
+    )
     words = np.full((*shape, lanes), PADDING, np.int32)
     _fill_tiles(words, tile_slots, counts, layout.lengths[docs], layout.doc_tiles[docs])
     tile_docs = np.broadcast_to(lasts[:, None, None], shape).astype(np.int32, order="C")

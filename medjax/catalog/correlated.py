@@ -6,6 +6,7 @@ import jax
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.compiling import bounded_jit
 from medjax.catalog.lda import UNLABELLED
 from medjax.data.documents import Counted
 from medjax.engines.batching import map_documents
@@ -41,7 +42,7 @@ class FittedCorrelated(FittedCounts):
         return Summary(correlations=centred / np.outer(spreads, spreads))
 
 
-@jax.jit
+@bounded_jit
 def _infer(topics: Topics, batch: Batch, *arguments: Any) -> jax.Array:
     return correlated.infer(topics.rows(batch.words), batch, *arguments)
 

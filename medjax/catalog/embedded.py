@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.compiling import bounded_jit
 from medjax.arrays.indexing import take
 from medjax.engines.minibatches import Minibatch
 from medjax.estimators import neural
@@ -33,7 +34,7 @@ _FAMILY = Family(
 )
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(bounded_jit, static=(0,))
 def _solve(config: Any, table: jax.Array, arguments: tuple, batch: Minibatch) -> jax.Array:
     return config.solve(take(table, batch.pairs.words), batch, *arguments)
 

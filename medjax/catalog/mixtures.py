@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.compiling import bounded_jit
 from medjax.corpus import Sequences, round_up
 from medjax.data.documents import Counted
 from medjax.engines import items
@@ -212,11 +213,10 @@ class BTM(TopicModel):
     inputs = (TokenSequences,)
 
 
-_next_slice, _step = (
-    jax.jit(function, static_argnames="config")
-    for function in (online_btm.next_slice, online_btm.step)
+_init, _next_slice, _step = (
+    bounded_jit(function, (-1,))
+    for function in (online_btm.init, online_btm.next_slice, online_btm.step)
 )
-_init = jax.jit(online_btm.init, static_argnames="config")
 
 
 def _sliced_program(

@@ -7,6 +7,7 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from medjax.arrays.compiling import bounded_jit
 from medjax.arrays.indexing import ceil_div
 from medjax.corpus import round_up
 from medjax.data.documents import Documents
@@ -30,7 +31,7 @@ from medjax.training.loop import Program
 __all__ = ["OnlineLDA"]
 
 _LEAST_UPDATES = 100
-_init, _step = (jax.jit(f, static_argnames="config") for f in (online_lda.init, online_lda.step))
+_init, _step = (bounded_jit(f, (-1,)) for f in (online_lda.init, online_lda.step))
 
 
 def _program(model: TopicModel, data: TrainingSet) -> Program:

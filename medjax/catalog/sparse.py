@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.compiling import bounded_jit
 from medjax.data.documents import Counted, Documents
 from medjax.duals import hinge, rules
 from medjax.engines.batching import map_documents, normalised
@@ -101,7 +102,7 @@ def _hyper(s: Settings) -> stc.Hyper:
     return stc.Hyper(*(getattr(s, name) for name in stc.Hyper._fields))
 
 
-@jax.jit
+@bounded_jit
 def _code(topics: Topics, batch: Batch, hyper: stc.Hyper, n_rounds: int) -> jax.Array:
     rows = topics.rows(batch.words)
     codes = stc.code(rows, batch, jnp.zeros((len(rows), rows.shape[-1])), hyper, n_rounds)

@@ -16,7 +16,7 @@ from medjax.cli.arguments import define_path
 from medjax.cli.evaluation import print_evaluation
 from medjax.data.dataset import Dataset, ReadOptions
 from medjax.data.labels import summary as label_summary
-from medjax.estimators import held_out
+from medjax.estimators import folds, held_out
 from medjax.estimators.base import TopicModel
 from medjax.report import tables
 from medjax.report.summary import describe_held_out
@@ -35,7 +35,7 @@ def define_flags(values: flags.FlagValues) -> None:
     )
     define_path(values, "test", "A file to score after training.", several=True)
     define_path(values, "test_labels_file", "As --labels_file, for --test.")
-    description = "Without --test, first score a model on held-out rows; --noholdout skips that."
+    description = "Without --test, also score a model on held-out rows; --noholdout skips that."
     flags.DEFINE_bool("holdout", True, description, values)
     model_flags.define_stop_words(values)
     model_flags.define_covariates(values)
@@ -108,14 +108,16 @@ def _fit(
     if prepared.tuning:
         _print_tuning(prepared.tuning)
 
-    score = None
-    if values.holdout and not test and group.size == 1 and model.head.has_labels:
-        _log.info("scoring a first model on held-out rows")
-        prepared = held_out.with_folds(model, prepared)
-        score = held_out.score(model, prepared, data.labels)
-        print(describe_held_out(score), flush=True)
+    labels, score, checkpoint = data.labels, None, _cleared(checkpoint, group)
     del data
-    model.fit_prepared(prepared, _cleared(checkpoint, group))
+    if values.holdout and not test and group.size == 1 and model.head.has_labels:
+        _log.info("also training a model to score on held-out rows")
+        with folds.running(model, prepared, with_words=True) as prepared:
+            model.fit_prepared(prepared, checkpoint)
+            score = held_out.score(model, prepared, labels)
+        print(describe_held_out(score), flush=True)
+    else:
+        model.fit_prepared(prepared, checkpoint)
     model.provenance_.layout, model.provenance_.held_out = layout, score
     return test
 

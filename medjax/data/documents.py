@@ -3,6 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Iterable, Mapping, Sequence, Set
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -111,25 +112,35 @@ class Vocabulary:
             vocabulary = cls(words, seen, None)
             copies = find_copies(counts, words) if with_copies else None
             return vocabulary, vocabulary._count_matrix(counts)._replace(copies=copies)
-        stream, used, copies = None, None, None
+        stream, used = None, None
         if form == "texts":
             found, used, stream = count_texts(documents, tokenizer, group=group)
         else:
             found = documents if form == "named" else Stream.of(documents).counts()
-        if with_copies:
-            every = stream.counts() if stream else found
-            copies = find_copies(as_counts(every.counts), every.words)
+        with ThreadPoolExecutor(1) as pool:  # Most of its time is outside Python's lock.
+            job = pool.submit(_copies, stream or found) if with_copies else None
+            vocabulary, counts = cls._of_words(found, form == "named", used, limits, group)
+        sequences = vocabulary._sequences(found) if in_order else None
+        return vocabulary, Counted(counts, {}, sequences, copies=job and job.result())
+
+    @classmethod
+    def _of_words(
+        cls,
+        found: WordCounts,
+        keep_order: bool,
+        used: Tokenizer | None,
+        limits: Limits,
+        group: ProcessGroup,
+    ) -> tuple[Vocabulary, sparse.csr_array]:
         distinct = list(dict.fromkeys(itertools.chain(*group.gather_json(list(found.words)))))
         whole = cls(
-            distinct if form == "named" else sorted(distinct), np.ones(len(distinct), bool), None
+            distinct if keep_order else sorted(distinct), np.ones(len(distinct), bool), None
         )
         counts = whole._match(found).counts
         n_docs, n_tokens = group.sum([counts.shape[0], counts.data.sum()])
         kept = limits.keep(group.sum(doc_frequencies(counts)), n_docs, n_tokens, used)
         words = [whole.name(column) for column in kept.tolist()]
-        vocabulary = cls(words, np.ones(len(kept), bool), used)
-        sequences = vocabulary._sequences(found) if in_order else None
-        return vocabulary, Counted(as_counts(counts[:, kept]), {}, sequences, copies=copies)
+        return cls(words, np.ones(len(kept), bool), used), as_counts(counts[:, kept])
 
     def count(self, x: Documents, in_order: bool = False) -> Counted:
         """Count new documents, dropping the words that training never saw.
@@ -260,6 +271,11 @@ class Vocabulary:
         )
         unseen = {str(names[column]): int(lost[column]) for column in np.flatnonzero(lost)}
         return Counted(as_counts(kept), unseen)
+
+
+def _copies(found: Stream | WordCounts) -> np.ndarray:
+    every = found.counts() if isinstance(found, Stream) else found
+    return find_copies(as_counts(every.counts), every.words)
 
 
 def default_min_df(tokenizer: Tokenizer | None, n_tokens: int) -> int:

@@ -26,7 +26,14 @@ from jax import lax
 from jax.typing import ArrayLike
 
 from medjax.arrays import draws
-from medjax.arrays.indexing import ceil_div, for_true_entries, lane_by_lane, take, take_cells, used_length
+from medjax.arrays.indexing import (
+    ceil_div,
+    for_true_entries,
+    lane_by_lane,
+    take,
+    take_cells,
+    used_length,
+)
 from medjax.arrays.naming import saved_as
 from medjax.arrays.sharding import Shards, widened
 from medjax.duals.features import Features, matmul, sum_over_docs

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.compiling import bounded_jit
 from medjax.arrays.indexing import ceil_div
 from medjax.arrays.sharding import by_device
 from medjax.engines.inference import Batch, Topics, expected_counts
@@ -18,7 +19,7 @@ _CPU_TILES = 64  # A batch's rows of φ then stay in cache through every EM step
 _ACCELERATOR_TILES = 4096
 _MAX_THREADS = 8
 
-_expected_counts = jax.jit(expected_counts)
+_expected_counts = bounded_jit(expected_counts)
 
 
 def infer_proportions(

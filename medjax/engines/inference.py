@@ -18,12 +18,15 @@ from jax import lax
 from jax.typing import ArrayLike
 
 from medjax.arrays.indexing import take
+from medjax.corpus import round_vocabulary
+
+_MOST_PADDED_CELLS = 2**23
 
 
 class Topics(NamedTuple):
     """φ_kw = (weights[w, k] + smoothing) * scales[k], kept apart so that counts can stay narrow."""
 
-    weights: jax.Array  # [words, topics]
+    weights: jax.Array  # [words, topics]; it may end in rows of padding
     smoothing: ArrayLike
     scales: jax.Array  # [topics]
 
@@ -31,6 +34,10 @@ class Topics(NamedTuple):
     def from_counts(cls, word_topic: np.ndarray | jax.Array, smoothing: float) -> Topics:
         totals = np.asarray(word_topic).sum(axis=0, dtype=np.float64)
         scales = (1 / (totals + len(word_topic) * smoothing)).astype(np.float32)
+        if word_topic.size <= _MOST_PADDED_CELLS:  # Similar models then share a program.
+            padded = np.zeros((round_vocabulary(len(word_topic)), len(scales)), np.float32)
+            padded[: len(word_topic)] = word_topic
+            word_topic = padded
         return cls(*jax.device_put((word_topic, np.float32(smoothing), scales)))
 
     def rows(self, words: jax.Array) -> jax.Array:

@@ -41,12 +41,13 @@ class Predictions(NamedTuple):
 
     def fit(self, exclusive: bool, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The weights of the terms that best predict these rows."""
-        positive, terms = self.targets[rows] > 0, self.terms[rows]
+        positive, terms = (np.ascontiguousarray(x[rows].T) for x in (self.targets > 0, self.terms))
+        terms = terms.astype(float)
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            value, errors = refit.log_loss(terms @ weights, positive, exclusive)
+            value, errors = refit.log_loss(np.tensordot(weights, terms, 1), positive, exclusive)
             pulls = (weights - _MEANS) / _SPREADS**2
-            return value + pulls @ (weights - _MEANS) / 2, np.tensordot(errors, terms) + pulls
+            return value + pulls @ (weights - _MEANS) / 2, np.tensordot(terms, errors) + pulls
 
         with threadpool_limits(1):  # Threads would round its sums by the number of cores.
             bounds = [(least, None) for least in _LEAST]

@@ -53,6 +53,7 @@ class Family(NamedTuple):
         processes: those that share a fit.
         fold: the training set for a model that may learn only from some rows' labels. If it keeps
             the whole's shapes, the two fits share their compiled programs.
+        shares_cores: whether a fit leaves cores to spare, and may run in a thread beside its folds.
     """
 
     program: Callable[[Any, TrainingSet], Program] | None
@@ -63,3 +64,4 @@ class Family(NamedTuple):
     identity: Callable[[Any, TrainingSet], dict[str, Any]] = lambda model, data: {}
     processes: Callable[[Any], ProcessGroup] = lambda model: ProcessGroup()
     fold: Callable[[Any, TrainingSet, np.ndarray], TrainingSet] = keep_rows
+    shares_cores: Callable[[Any], bool] = lambda model: False

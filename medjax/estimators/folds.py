@@ -1,5 +1,6 @@
 """Predict labelled rows with models that never saw their labels."""
 
+import contextlib
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -13,9 +14,13 @@ from medjax.estimators.base import TopicModel
 from medjax.estimators.splitting import split
 from medjax.estimators.training_set import TrainingSet
 from medjax.estimators.word_terms import fit_word_terms
+from medjax.training import memory, workers
 
 _ENOUGH_PREDICTIONS = 800
 _STOCK_REPEATS, _STOCK_SHARE = 5, 0.05
+_MOST_MEMORY = 0.5  # of the machine's, for all the fits that run at once
+
+type Take = Callable[[TopicModel, TrainingSet, np.ndarray], TrainingSet]  # as `Family.fold`
 
 
 class Fold(NamedTuple):
@@ -30,36 +35,69 @@ def needs_folds(data: TrainingSet) -> bool:
     return any(getattr(data.settings, name, False) for name in ("calibrate", "word_terms"))
 
 
-def run_folds(model: TopicModel, data: TrainingSet, with_words: bool) -> list[Fold]:
-    """One or, for a small corpus that is calibrated, up to five."""
+@contextlib.contextmanager
+def running(model: TopicModel, data: TrainingSet, with_words: bool) -> Iterator[TrainingSet]:
+    """`data` with its `folds`, which run on spare cores if its own fit leaves any.
+
+    There is one or, for a small corpus that is calibrated, up to five.
+    """
+    if data.folds:
+        yield data
+        return
     wanted = np.ceil(_ENOUGH_PREDICTIONS / max(SHARE * data.n_labelled_docs, 1))
-    n_folds = int(min(wanted, 1 / SHARE)) if needs_folds(data) else 1
-    return [
-        run_fold(model, data, train, test, with_words, model.family.fold)
-        for train, test in _usable_splits(data, n_folds)
-    ]
+    splits = list(_usable_splits(data, int(min(wanted, 1 / SHARE)) if needs_folds(data) else 1))
+    with workers.threads(_n_threads(model, data)) as submit:
+        jobs = [
+            (
+                rows,
+                submit(_scores, model, data, *rows, model.family.fold),
+                submit(_word_scores, data, *rows) if with_words else None,
+            )
+            for rows in splits
+        ]
+
+        def wait() -> list[Fold]:
+            return [
+                Fold(*rows, ours.result(), words and words.result()) for rows, ours, words in jobs
+            ]
+
+        yield data.replace(folds=wait)
 
 
 def run_fold(
-    model: TopicModel,
-    data: TrainingSet,
-    train: np.ndarray,
-    test: np.ndarray,
-    with_words: bool,
-    take: Callable[[TopicModel, TrainingSet, np.ndarray], TrainingSet],
+    model: TopicModel, data: TrainingSet, train: np.ndarray, test: np.ndarray, take: Take
 ) -> Fold:
     """Fit a copy of `model`, with the whole's settings, to what `take` makes of `train`."""
+    return Fold(
+        train, test, _scores(model, data, train, test, take), _word_scores(data, train, test)
+    )
+
+
+def _n_threads(model: TopicModel, data: TrainingSet) -> int:
+    """One more than the spare cores keeps them busy when the jobs are uneven."""
+    if not (model.family.shares_cores(model) and workers.spare_cores()):
+        return 0
+    fits = int(_MOST_MEMORY * memory.available() / model.family.memory(model, data))
+    return max(min(workers.spare_cores() + 1, fits - 1), 0)
+
+
+def _scores(
+    model: TopicModel, data: TrainingSet, train: np.ndarray, test: np.ndarray, take: Take
+) -> np.ndarray:
+    is_alone = not workers.is_worker()
     is_long = len(test) >= _ENOUGH_PREDICTIONS / 2  # Five quick bars would only be noise.
-    part, copy = take(model, data, train), model.copy_with(verbose=model.verbose and is_long)
-    with warnings.catch_warnings(action="ignore"):  # The whole gives its own.
+    part = take(model, data, train)
+    copy = model.copy_with(verbose=model.verbose and is_long and is_alone)
+    # The whole gives its own warnings; but a filter would also hide those of another thread.
+    with warnings.catch_warnings(action="ignore") if is_alone else contextlib.nullcontext():
         TopicModel.fit_prepared(copy, part)
-    counted = _as_new(data, train, test)
-    scores, word_scores = copy.head_.log_odds(copy.task_scores(counted)), None
-    if with_words:
-        taught = train[data.labelled[train]]
-        terms, intercepts = fit_word_terms(data.counts[taught], data.targets[taught])
-        word_scores = terms.scores(data.counts[test]) + intercepts
-    return Fold(train, test, scores, word_scores)
+    return copy.head_.log_odds(copy.task_scores(_as_new(data, train, test)))
+
+
+def _word_scores(data: TrainingSet, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    taught = train[data.labelled[train]]
+    terms, intercepts = fit_word_terms(data.counts[taught], data.targets[taught])
+    return terms.scores(data.counts[test]) + intercepts
 
 
 def _usable_splits(data: TrainingSet, n_folds: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

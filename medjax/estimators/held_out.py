@@ -7,16 +7,11 @@ import numpy as np
 from medjax.estimators import family, refit
 from medjax.estimators.base import TopicModel
 from medjax.estimators.calibration import Predictions
-from medjax.estimators.folds import Fold, needs_folds, run_fold, run_folds
+from medjax.estimators.folds import Fold, needs_folds, run_fold, running
 from medjax.estimators.splitting import split
 from medjax.estimators.training_set import TrainingSet
 
 MIN_TEST_DOCS = 4
-
-
-def with_folds(model: TopicModel, data: TrainingSet) -> TrainingSet:
-    """`data` with the folds that both `score` and the fit need, so that they are run once."""
-    return data.replace(folds=run_folds(model, data, with_words=True))
 
 
 def score(model: TopicModel, data: TrainingSet, labels: list[Any]) -> dict[str, Any] | None:
@@ -24,17 +19,18 @@ def score(model: TopicModel, data: TrainingSet, labels: list[Any]) -> dict[str, 
 
     Args:
         model: gives the settings; it is not changed.
-        data: `model.prepare(x, labels)`.
+        data: `model.prepare(x, labels)`. If its folds are `running` with words, they are used.
         labels: a label, a list of labels or None for each document.
     """
     train, test = split(data, data.settings.seed, calibrating=needs_folds(data))
     if len(test) < MIN_TEST_DOCS or not np.isin(train, data.labelled_docs).any():
         return None
-    folds = list(data.folds or with_folds(model, data).folds)
+    with running(model, data, with_words=True) as data:
+        folds = data.folds()
     # The first fold will do, unless it has read the held-out words or copies of them.
     is_same = folds and np.array_equal(folds[0].train, train)
     if not is_same or model.family.fold is family.hide_labels:
-        folds[:1] = [run_fold(model, data, train, test, True, family.keep_rows)]
+        folds[:1] = [run_fold(model, data, train, test, family.keep_rows)]
     constant = np.tile(data.targets[train[data.labelled[train]]].mean(axis=0), (len(test), 1))
     ours, words = folds[0].scores, folds[0].word_scores
     if model.head.has_numbers:

@@ -41,14 +41,12 @@ def held_out_proportions(data: TrainingSet, pool: Pool) -> tuple[np.ndarray, np.
     for fold in range(_FOLDS):
         places = slice(fold, None, _FOLDS)
         marked = np.isin(np.arange(len(data.targets)), docs[places])
-        pool.change(np.subtract, marked)
         proportions[places] = infer_proportions(
-            Topics.from_counts(group.sum(pool.counts), smoothing(settings)),
+            Topics.from_counts(group.sum(pool.without(marked)), smoothing(settings)),
             damped(data.counts[docs[places]], settings),
             settings.alpha,
             settings.inference_steps,
         )
-        pool.change(np.add, marked)
     return group.concatenate(data.targets[docs]), group.concatenate(proportions)
 
 
@@ -82,6 +80,8 @@ def fit_logistic(
     spread = max(float(proportions.std()) * n_topics**0.5, 1e-6)
     width = n_topics if n_docs * n_tasks * n_topics <= _MAX_PRODUCT else 0
     features = ((proportions - centre) / spread)[:, :width]
+    # With a row for each task, NumPy's sums over the tasks run along whole vectors.
+    scores, wanted = (np.ascontiguousarray(x.T, np.float32) for x in (scores, positive))
 
     def unpack(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         scale, bias, change = np.split(flat.astype(np.float32), [1, n_tasks + 1])
@@ -89,11 +89,12 @@ def fit_logistic(
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         scale, bias, change = unpack(flat)
-        value, errors = log_loss(scale * scores + bias + features @ change.T, positive, exclusive)
+        logits = scale * scores + bias[:, None] + change @ features.T
+        value, errors = log_loss(logits, wanted, exclusive)
         pulls = min(_FEW_TASKS / n_tasks, 1) * np.r_[bias - bias.mean(), change.ravel()]
         pulls = np.r_[scale / (_WIDE**2 * n_tasks), pulls]
         value += pulls @ flat / 2
-        gradients = [[(errors * scores).sum()], errors.sum(axis=0), (errors.T @ features).ravel()]
+        gradients = [[(errors * scores).sum()], errors.sum(axis=1), (errors @ features).ravel()]
         return value / n_docs, (np.concatenate(gradients) + pulls).astype(float) / n_docs
 
     base_rate = special.logit((positive.sum() + 1) / (positive.size + 2))
@@ -110,10 +111,13 @@ def fit_logistic(
 
 
 def log_loss(logits: np.ndarray, positive: np.ndarray, exclusive: bool) -> tuple[float, np.ndarray]:
-    """Summed over [documents, tasks], and its gradient."""
+    """Summed over [tasks, documents], and its gradient."""
     if exclusive:
-        logits = special.log_softmax(logits, axis=1)
-        return -logits[positive].sum(dtype=float), np.exp(logits) - positive
-    softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
-    value = softplus.sum(dtype=float) - logits[positive].sum(dtype=float)
-    return value, np.exp(logits - softplus) - positive
+        logits = logits - logits.max(axis=0)
+        chances = np.exp(logits)
+        log_norms = np.log(totals := chances.sum(axis=0))
+        chances /= totals
+    else:
+        log_norms = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+        chances = np.exp(logits - log_norms)
+    return log_norms.sum(dtype=float) - (logits * positive).sum(dtype=float), chances - positive

@@ -197,7 +197,14 @@ def _fold(model: TopicModel, data: TrainingSet, rows: np.ndarray) -> TrainingSet
     return part.replace(schedule=data.schedule._replace(room=room))
 
 
-FAMILY = Family(_program, FittedCounts, SETTINGS, complete, _memory, _identity, _processes, _fold)
+def _shares_cores(model: TopicModel) -> bool:
+    """Several devices would mix up the sums that two fits exchange."""
+    return choose_devices(model.n_devices)[1].size == 1
+
+
+FAMILY = Family(
+    _program, FittedCounts, SETTINGS, complete, _memory, _identity, _processes, _fold, _shares_cores
+)
 _if_regularized = available_if(lambda model: model.family.program is _program)
 
 

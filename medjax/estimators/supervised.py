@@ -169,10 +169,11 @@ class Classifier(TopicModel):
 
     def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
         """The second half of `fit`: train on what `prepare` returned, and calibrate."""
-        super().fit_prepared(data, checkpoint)
-        if folds.needs_folds(data):
-            found = data.folds or folds.run_folds(self, data, data.settings.word_terms)
-            self.head_ = calibration.calibrated(self.head_, data, list(found))
+        if not folds.needs_folds(data):
+            return super().fit_prepared(data, checkpoint)
+        with folds.running(self, data, data.settings.word_terms) as data:
+            super().fit_prepared(data, checkpoint)
+            self.head_ = calibration.calibrated(self.head_, data, data.folds())
         return self
 
     @property

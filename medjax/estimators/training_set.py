@@ -1,7 +1,7 @@
 """What a model is trained on: counts, labels, other inputs and settings, all on the host."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -38,7 +38,7 @@ class TrainingSet:
         saved_order: the keys of the documents, in the order of the run that is being resumed.
         copies: equal for rows that are copies or nearly so, if there are labels.
         background: whether each word is in the background topic, if there is one.
-        folds: the predictions of `folds.run_folds`, if they have been made.
+        folds: waits for the predictions of `folds.running`, if they have been started.
     """
 
     vocabulary: Vocabulary
@@ -57,7 +57,7 @@ class TrainingSet:
     saved_order: np.ndarray | None = None
     copies: Any = None
     background: np.ndarray | None = None
-    folds: Sequence[Any] = ()
+    folds: Any = None
 
     @classmethod
     def of(
@@ -113,7 +113,7 @@ class TrainingSet:
         extras = {name: extra.subset(rows) for name, extra in self.extras.items()}
         parts = {name: getattr(self, name)[rows] for name in ("counts", "hashes", "targets")}
         copies = None if self.copies is None else self.copies[rows]
-        return self.replace(**parts, extras=extras, copies=copies, folds=())
+        return self.replace(**parts, extras=extras, copies=copies, folds=None)
 
     def foreground(self) -> TrainingSet:
         """What the sampler sees: without the background's words, or its topic, the last."""

@@ -5,10 +5,10 @@ from collections.abc import Hashable
 from functools import cached_property, partial
 from typing import Any, Self, cast
 
-import jax
 import numpy as np
 from scipy import sparse
 
+from medjax.arrays.compiling import bounded_jit
 from medjax.data.documents import Counted, Documents
 from medjax.estimators import neural
 from medjax.estimators.base import TopicModel
@@ -200,7 +200,7 @@ def _perplexity(log_likelihoods: np.ndarray, counts: sparse.csr_array) -> float:
     return float(np.exp(-log_likelihoods.sum(dtype=float) / counts.sum())) if counts.nnz else np.nan
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(bounded_jit, static=(0, 1))
 def _call(config: Hashable, method: str, *arguments: Any) -> Any:
     return getattr(config, method)(*arguments)
 

@@ -1,5 +1,6 @@
 """A linear model of each word's TF-IDF: the baseline, and the part that `word_terms` adds."""
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,9 @@ lazy from sklearn.linear_model import Ridge
 lazy from sklearn.svm import LinearSVC
 
 from medjax.corpus import doc_frequencies
+from medjax.training import workers
+
+_LIBLINEAR = threading.Lock()  # Its fits share one random generator.
 
 
 class WordTerms(NamedTuple):
@@ -36,7 +40,14 @@ def fit_word_terms(counts: sparse.csr_array, targets: np.ndarray) -> tuple[WordT
     model: Any = Ridge()
     if targets.dtype.kind != "f":
         model = LinearSVC(dual=True, tol=0.1, random_state=0)
-    for task in np.flatnonzero(targets.min(axis=0) < targets.max(axis=0)):
-        model.fit(features, targets[:, task])
-        terms.coef[task], intercepts[task] = model.coef_.ravel(), np.ravel(model.intercept_)[0]
+    varying = np.flatnonzero(targets.min(axis=0) < targets.max(axis=0))
+    with _LIBLINEAR:
+        if len(varying) > 2 and ((targets > 0).sum(axis=1) == 1).all():
+            model.fit(features, targets.argmax(axis=1))  # The same SVMs, from one copy of the rows.
+            terms.coef[varying], intercepts[varying] = model.coef_, model.intercept_
+            return terms, intercepts
+        for task in varying:
+            workers.stop_if_abandoned()
+            model.fit(features, targets[:, task])
+            terms.coef[task], intercepts[task] = model.coef_.ravel(), np.ravel(model.intercept_)[0]
     return terms, intercepts

@@ -111,7 +111,9 @@ def begin_step(
     config: Config,
 ) -> tuple[State, Info]:
     """`step`, up to its `end`."""
-    state, sweep = update_topics(jax.random.split(key)[0], state, corpus, regularizer, hyper, config)
+    state, sweep = update_topics(
+        jax.random.split(key)[0], state, corpus, regularizer, hyper, config
+    )
     return state, describe(state, corpus, hyper, config, sweep, {})
 
 

@@ -82,7 +82,9 @@ def race(seed: jax.Array, conditional: Conditional, tokens: Tokens) -> tuple[jax
     n_tiles, lanes = tokens.words.shape
     peaks = conditional.doc_weights > conditional.epsilon[:, None]
     lists = _make_lists((conditional.doc_topic > 0) | peaks)
-    doc_tiles = jnp.zeros(n_docs, jnp.int32).at[tokens.docs].add(jnp.arange(n_tiles) < tokens.n_used)
+    doc_tiles = (
+        jnp.zeros(n_docs, jnp.int32).at[tokens.docs].add(jnp.arange(n_tiles) < tokens.n_used)
+    )
     doc_slabs = jnp.where(doc_tiles > 0, ceil_div(lists.ends[:, -1], _SLAB), 0)
     tile_ends, slab_ends = jnp.cumsum(jnp.stack([doc_tiles, doc_slabs]), axis=1, dtype=jnp.int32)
     n_items = min(widened(_CHUNK_TOKENS) // lanes, n_tiles)

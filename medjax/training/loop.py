@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import jax
@@ -12,13 +12,14 @@ import numpy as np
 from jax.typing import ArrayLike
 from tqdm import tqdm
 
+from medjax.arrays.compiling import bounded_jit
 from medjax.arrays.processes import ProcessGroup
 from medjax.storage import parts
 from medjax.storage.checkpoint import Checkpoint
+from medjax.training import workers
 
 type History = list[dict[str, float]]
 type Inputs = tuple[Any, ...]
-_KEPT_FUNCTIONS = 64
 _log = logging.getLogger("medjax")
 
 
@@ -82,7 +83,8 @@ def train(
     """
     init, step, end = program.init, program.step, program.end
     if program.jit:
-        init, step, end = _compiled(init), _compiled(step, 1), end and _compiled(end, 1)
+        advancing = partial(bounded_jit, static=(-1,), donated=(1,))
+        init, step, end = bounded_jit(init, (-1,)), advancing(step), end and advancing(end)
     fixed = () if callable(program.inputs) else jax.device_put(program.inputs)
     inputs_at = program.inputs if callable(program.inputs) else lambda _: fixed
     identity = identity or {}
@@ -103,6 +105,7 @@ def train(
         for iteration in range(len(history) + 1, n_iter + 1):
             if program.is_done(history):
                 break
+            workers.stop_if_abandoned()
             key, inputs = key_for(np.uint32(seed), iteration), inputs_at(iteration)
             state, info = step(key, state, *inputs, program.config)
             state, more = end(key, state, *inputs, program.config) if end else (state, None)
@@ -122,12 +125,6 @@ def _restore(program: Program, arrays: parts.Arrays, inputs: Inputs) -> Any:
     if jax.tree.map(np.shape, state) != jax.tree.map(lambda array: array.shape, like):
         raise ValueError("the checkpoint was laid out for another kind of device")
     return state
-
-
-@lru_cache(_KEPT_FUNCTIONS)
-def _compiled(function: Callable[..., Any], donated: int | tuple[()] = ()) -> Callable[..., Any]:
-    """Its last argument is static."""
-    return jax.jit(function, static_argnums=-1, donate_argnums=donated)
 
 
 def checked(info: Any, iteration: int) -> dict[str, float]:

@@ -7,7 +7,7 @@ import numpy as np
 import psutil
 from scipy import sparse
 
-from medjax.corpus import count_type
+from medjax.corpus import count_type, round_vocabulary
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _RUNTIME = 0.5e9  # JAX, its compiler and one block's working arrays
@@ -24,8 +24,8 @@ def estimate(
     doc_cell, word_cell = (count_type(counts.sum(axis=i)).itemsize for i in (1, 0))
     tokens = (16 + 2 * n_samples) * float(counts.data.sum()) + 16 * counts.nnz
     shared_out = tokens + n_docs * (n_topics * doc_cell + 12 * n_tasks)
-    each = n_words * n_topics * (word_cell + 0.125) + shared_out / n_devices
-    pooled = 8 * n_words * n_topics if n_samples else 0
+    each = round_vocabulary(n_words) * n_topics * (word_cell + 0.125) + shared_out / n_devices
+    pooled = 12 * n_words * n_topics if n_samples else 0
     return _RUNTIME + pooled + each * (n_devices if jax.default_backend() == "cpu" else 1)
 
 

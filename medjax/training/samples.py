@@ -8,6 +8,8 @@ import numpy as np
 from medjax.corpus import PADDING, Corpus
 from medjax.training.loop import History
 
+_CACHED_TOKENS = 2**13  # Their cells stay in cache from one sample to the next.
+
 
 class Sample(NamedTuple):
     topics: np.ndarray  # shaped like `corpus.words`
@@ -61,14 +63,21 @@ class Pool:
         self.counts = np.zeros(shape, np.uint16 if most < 2**16 else np.uint32)
         if background is not None:
             self.counts[:, -1] = len(samples) * background
-        self.change(np.add, np.ones(corpus.n_docs, bool))
+        self._change(self.counts, np.add, np.ones(corpus.n_docs, bool))
 
-    def change(self, operation: np.ufunc, docs: np.ndarray) -> None:
-        """Add or subtract the tokens of the documents that `docs` marks."""
-        cells, one = self.counts.reshape(-1), self.counts.dtype.type(1)
+    def without(self, docs: np.ndarray) -> np.ndarray:
+        """`counts`, less the tokens of the documents that `docs` marks."""
+        counts = self.counts.copy()
+        self._change(counts, np.subtract, docs)
+        return counts
+
+    def _change(self, counts: np.ndarray, operation: np.ufunc, docs: np.ndarray) -> None:
+        cells, one = counts.reshape(-1), counts.dtype.type(1)
         for block, words in enumerate(self._words):
             marked = docs.take(self._tile_docs[block], mode="clip")[..., None]
-            slots = np.flatnonzero(marked & (words != PADDING))
-            rows = words.reshape(-1)[slots].astype(np.intp) * self.counts.shape[1]
-            for sample in self._samples:
-                operation.at(cells, rows + sample.topics[block].reshape(-1)[slots], one)
+            every_slot = np.flatnonzero(marked & (words != PADDING))
+            for start in range(0, len(every_slot), _CACHED_TOKENS):
+                slots = every_slot[start : start + _CACHED_TOKENS]
+                rows = words.take(slots).astype(np.intp) * counts.shape[1]
+                for sample in self._samples:
+                    operation.at(cells, rows + sample.topics[block].take(slots), one)

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from medjax.arrays.compiling import bounded_jit
 from medjax.arrays.digests import digest
 from medjax.arrays.naming import leaf_names
 from medjax.arrays.sharding import Shards
@@ -106,7 +107,7 @@ class ShardedRun:
         if arrays["topics"].max() >= self.config.n_topics:
             raise ValueError("the checkpoint is damaged: it holds topics that the model lacks")
         topics = placement.parted(placement.deal_slots(arrays["topics"]).astype(np.int32))
-        count = jax.jit(on_shards(_count, placement.mesh), static_argnums=3)
+        count = bounded_jit(on_shards(_count, placement.mesh), (3,))
         chain = count(np.uint32(0), topics, placement.corpus, self.config)
         samples = zip(arrays["sample_topics"], arrays["sample_coefs"], strict=True)
         self.samples[:] = [Sample(placement.deal_slots(topics), coef) for topics, coef in samples]

@@ -29,15 +29,14 @@ def rare_words(n_docs, seed):
 @pytest.mark.parametrize("model", CLASSIFIERS, ids=lambda model: model.name)
 def test_no_fold_sees_the_labels_that_it_predicts(model):
     data = model.prepare(DATA.counts, DATA.labels)
-    before = folds.run_folds(model, data, with_words=True)
+    with folds.running(model, data, with_words=True) as started:
+        before = started.folds()
     tested = np.concatenate([fold.test for fold in before])
     assert len(set(tested)) == len(tested) > 240
     train, test = before[0][:2]
     changed = data.targets.copy()
     changed[test] = np.roll(changed[test], 1, axis=1)
-    after = folds.run_fold(
-        model, data.replace(targets=changed), train, test, True, model.family.fold
-    )
+    after = folds.run_fold(model, data.replace(targets=changed), train, test, model.family.fold)
     np.testing.assert_array_equal(after.scores, before[0].scores)
     np.testing.assert_array_equal(after.word_scores, before[0].word_scores)
 
@@ -129,7 +128,7 @@ def test_stock_texts_are_trusted_though_they_earn_no_held_out_score():
     words = np.arange(100).reshape(20, 5)
     texts = [" ".join(f"w{word}" for word in row) for row in words]
     labels, model = ["common"] * 14 + ["rare"] * 6, medjax.MedLDA()
-    data = held_out.with_folds(model, model.prepare(texts * 12, labels * 12))
+    data = model.prepare(texts * 12, labels * 12)
     assert model.fit_prepared(data).predict(texts, min_confidence=0.9) == labels
     assert held_out.score(model, data, labels * 12)["score"] < 0.8
 
