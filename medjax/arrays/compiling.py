@@ -1,33 +1,53 @@
 """`jax.jit` for a process that fits many models, and must not keep all their programs."""
 
+import threading
 from collections.abc import Callable, Hashable
-from functools import lru_cache, update_wrapper
+from functools import lru_cache
 from typing import Any
 
 import jax
 
+type Function = Callable[..., Any]
+
 MOST_PROGRAMS = 32  # A fit and its predictions take four. Each holds megabytes, and memory maps.
+
+# If set, it is given each function that is about to be jitted and all that shapes its program, and
+# returns what to jit in its place. The command line keeps programs between runs this way.
+intercept: Callable[[Function, Hashable], Function] | None = None
+_lock = threading.Lock()
+
+
+def named(function: Function, like: Function) -> Function:
+    """`function` under the name of another, which its compiled program takes."""
+    function.__module__, function.__name__ = like.__module__, like.__name__
+    return function
 
 
 def bounded_jit(
-    function: Callable[..., Any], static: tuple[int, ...] = (), donated: tuple[int, ...] = ()
-) -> Callable[..., Any]:
+    function: Function, static: tuple[int, ...] = (), donated: tuple[int, ...] = ()
+) -> Function:
     """Like `jax.jit`, for positional arguments, but only the latest programs of all are kept."""
 
     def call(*arguments: Any) -> Any:
-        places = [place % len(arguments) for place in static]
-        leaves = jax.tree.leaves([x for place, x in enumerate(arguments) if place not in places])
-        shapes = tuple(getattr(leaf, "shape", ()) for leaf in leaves)
-        signature = shapes, tuple(arguments[place] for place in places)
-        return _jitted(function, tuple(places), donated, signature)(*arguments)
+        fixed = tuple(sorted((place % len(arguments), arguments[place]) for place in static))
+        traced = [None if place in dict(fixed) else x for place, x in enumerate(arguments)]
+        leaves, structure = jax.tree.flatten(traced)
+        types = tuple(map(jax.typeof, leaves))
+        with _lock:  # Two threads that want one program must get one function, to compile it once.
+            program = _program(function, fixed, donated, structure, types)
+        return program(*traced)
 
     return call
 
 
 @lru_cache(MOST_PROGRAMS)
-def _jitted(
-    function: Callable[..., Any], static: tuple[int, ...], donated: tuple[int, ...], _: Hashable
-) -> Callable[..., Any]:
-    # JAX keeps a function's programs for as long as the function lives, so this is a new one.
-    own = update_wrapper(lambda *arguments: function(*arguments), function, ["__name__"], [])
-    return jax.jit(own, static_argnums=static, donate_argnums=donated)
+def _program(
+    function: Function, fixed: tuple[tuple[int, Any], ...], donated: tuple[int, ...], *types: Any
+) -> Function:
+    # JAX keeps a function's programs for as long as the function lives, so each gets a new one.
+    def own(*traced: Any) -> Any:
+        return function(*(dict(fixed).get(place, x) for place, x in enumerate(traced)))
+
+    signature = function.__module__, function.__name__, fixed, types
+    traced = intercept(named(own, function), signature) if intercept else named(own, function)
+    return jax.jit(traced, donate_argnums=donated)

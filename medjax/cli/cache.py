@@ -5,16 +5,21 @@ import glob
 import os
 import re
 import warnings
+from functools import partial
 from pathlib import Path
 
 import jax
+
+from medjax.arrays import compiling
+from medjax.cli import programs
+from medjax.estimators import MODELS
 
 MAX_BYTES = 2**29
 # JAX warns of an entry that was cut short, but never replaces one.
 _DAMAGED = r"Error (?:reading|writing) persistent compilation cache entry for '([^']+)'"
 
 
-def start() -> None:
+def start(has_plugins: bool) -> None:
     """Use our folder, unless the user has set up JAX's cache themselves.
 
     Call it inside `warnings.catch_warnings`, since it intercepts JAX's warnings of the cache.
@@ -29,6 +34,9 @@ def start() -> None:
     prune(folder)
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    is_ours = all(model.__module__.startswith("medjax.") for model in MODELS.values())
+    if is_ours and not has_plugins:  # Only tracing shows whether other code has changed.
+        compiling.intercept = partial(programs.kept_in, folder)
     show = warnings.showwarning
 
     def heal(message: Warning | str, *details: object, **more: object) -> None:

@@ -21,6 +21,7 @@ from medjax.data.documents import Limits, Vocabulary
 from medjax.data.labels.classes import LabelCodec
 from medjax.data.labels.summary import classes_in
 from medjax.data.splitting import SHARE, hold_out
+from medjax.data.text.counting import splitting_once
 from medjax.data.text.tokenizer import Tokenizer
 from medjax.estimators import MODELS
 from medjax.estimators.base import TopicModel
@@ -52,6 +53,7 @@ def define_flags(values: flags.FlagValues) -> None:
     model_flags.define_covariates(values)
 
 
+@splitting_once()
 def run(values: flags.FlagValues) -> None:
     sizes, seeds = (_numbers(values, name) for name in ("n_topics", "seeds"))
     models = _models(values, sizes)

@@ -86,7 +86,7 @@ def _run(name: str, arguments: list[str]) -> None:
         print(_help(name, command, values))
         return
     parse(values, arguments)
-    cache.start()
+    cache.start(bool(values.plugin))
     command.run(values)
 
 

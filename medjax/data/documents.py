@@ -18,7 +18,7 @@ from medjax.data import frames
 from medjax.data.cells import is_missing
 from medjax.data.copies import find_copies
 from medjax.data.dataset import WordCounts
-from medjax.data.text.counting import Stream, count_texts
+from medjax.data.text.counting import Stream, count_texts, split_texts
 from medjax.data.text.tokenizer import PIECE, Tokenizer
 
 _FORMS = "a list of texts, a list of token lists or a count matrix"
@@ -181,14 +181,14 @@ class Vocabulary:
             seen = seen | (doc_frequencies(everything.count(documents).counts) > 0)
         return Vocabulary(words, seen, self.tokenizer)
 
-    def token_lists(self, x: Documents | Counted) -> Iterable[Any] | None:
-        """The tokens of `x` in order, stop words included; None for counts, which have no order."""
-        if isinstance(x, Counted):
-            return None
-        form, documents = classify(x)
+    def find_in_order(self, x: Documents | Counted, columns: dict[str, int]) -> Sequences | None:
+        """Every token of `x`, as its entry in `columns` or else -1. Counts give None."""
+        form, documents = ("matrix", x) if isinstance(x, Counted) else classify(x)
         if form == "texts" and self.tokenizer:
-            return (list(self.tokenizer.split(text)) for text in documents)
-        return documents if form == "tokens" else None
+            words, tokens, ends = split_texts(documents, self.tokenizer)
+            found = np.array([columns.get(word, -1) for word in words], np.int32)
+            return Sequences(found[tokens], ends, ends)
+        return Sequences.of(documents, columns) if form == "tokens" else None
 
     def column(self, word: str) -> int:
         """-1 if it is unknown."""

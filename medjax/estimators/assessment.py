@@ -112,11 +112,9 @@ def assess(
 
 def top_word_sequences(model: TopicModel, x: Documents, top: np.ndarray) -> Sequences | None:
     """Where the columns in `top` are in `x`, for `metrics.coherence`; None for counts."""
-    if (documents := model.vocabulary_.token_lists(x)) is None:
-        return None
     # Most of the time goes on looking words up, and it is least among the top words alone.
     columns = {model.vocabulary_.name(column): column for column in np.unique(top).tolist()}
-    return Sequences.of(documents, columns)
+    return model.vocabulary_.find_in_order(x, columns)
 
 
 def _coherence(

@@ -55,7 +55,7 @@ class Program[State]:
     end: Callable[..., tuple[State, Any]] | None = None
 
 
-@jax.jit
+@bounded_jit
 def key_for(seed: ArrayLike, iteration: int) -> jax.Array:
     """The key of an iteration's `step`, from 1; `init` has that of 0."""
     return jax.random.fold_in(jax.random.key(seed), iteration)

@@ -13,6 +13,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from scipy import sparse
 
+from medjax.arrays.compiling import named
 from medjax.arrays.processes import ProcessGroup
 from medjax.arrays.sharding import AXIS
 from medjax.corpus import PADDING, Corpus, Schedule, TileLayout, make_shard
@@ -50,8 +51,7 @@ def on_shards(function: Callable, mesh: Mesh) -> Callable:
         specs: Any = {"in_specs": (PartitionSpec(), _SPLIT), "out_specs": _SPLIT}
         return jax.shard_map(one_shard, mesh=mesh, check_vma=False, **specs)(key, trees)
 
-    run.__name__ = function.__name__  # It names the compiled program.
-    return run
+    return named(run, function)
 
 
 def local(array: jax.Array) -> list[np.ndarray]:

@@ -1,10 +1,12 @@
 """Count the words, phrases and characters of documents."""
 
+import contextlib
 import dataclasses
 import itertools
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Hashable, Iterable, Iterator
+from contextvars import ContextVar
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +54,26 @@ class Stream(NamedTuple):
         return WordCounts(counts, words, Sequences(tokens, ends))
 
 
+_streams: ContextVar[dict[Hashable, Stream] | None] = ContextVar("streams", default=None)
+
+
+@contextlib.contextmanager
+def splitting_once() -> Iterator[None]:
+    """Within this block, a list of texts is split only once by the same rules."""
+    with _streams.set({}):
+        yield
+
+
+def split_texts(texts: list[str], tokenizer: Tokenizer) -> Stream:
+    """Every token, with none dropped."""
+    if (streams := _streams.get()) is None:
+        return Stream.of(map(tokenizer.split, texts))
+    key = tokenizer.splitting_rules, *texts
+    if key not in streams:
+        streams[key] = Stream.of(map(tokenizer.split, texts))
+    return streams[key]
+
+
 def count_texts(
     texts: list[str],
     tokenizer: Tokenizer,
@@ -66,7 +88,7 @@ def count_texts(
     if is_open:
         n_dotless, size = group.sum([sum(text.count("ı") for text in texts), sum(map(len, texts))])
         tokenizer = dataclasses.replace(tokenizer, turkish=bool(n_dotless > _TURKISH_SHARE * size))
-    stream = Stream.of(map(tokenizer.split, texts))
+    stream = split_texts(texts, tokenizer)
 
     def frequencies() -> Counter[str]:
         totals = np.bincount(stream.tokens, minlength=len(stream.words)).tolist()

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import batched
 
 from medjax.data.text import cleaning, early_editions, stop_words
@@ -52,6 +52,11 @@ class Tokenizer:
     edition: int = EDITION
     turkish: bool | None = None
     extra_stop_words: frozenset[str] = frozenset()
+
+    @property
+    def splitting_rules(self) -> Hashable:
+        """All that `split` depends on."""
+        return self.function, self.pattern, self.edition, bool(self.turkish)
 
     def split(self, text: str) -> Iterable[str]:
         """Every token of a text, before `keeps`."""
