@@ -112,9 +112,7 @@ def _measure(case: Case, seed: int, scratch: Path) -> dict[str, float]:
         shape = corpora.SHAPES.get(case.corpus)
         (corpora.synthesize(shape) if shape else corpora.count_text(texts)).save(counts)
     cpp = _CPP.value and os.path.abspath(as_path(_CPP.value))
-    job = Job(
-        case.system, case.settings, seed, str(counts), str(texts), cpp, case.cores, time.time()
-    )
+    job = Job(case.system, case.settings, seed, str(counts), cpp, case.cores, time.time())
     environment = {name: x for name, x in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
     command = [sys.executable, "-m", "experiments.benchmarks.systems", json.dumps(job._asdict())]
     return json.loads(subprocess.check_output(command, env=environment).splitlines()[-1])

@@ -36,11 +36,39 @@ type Rows = Iterator[list[str]]
 _LADDER = (10, 14, 20, 28, 40, 56, 80, 112, 160, 224)
 
 
-def lda(folder: Path, corpus: str, n_topics: int, peers: tuple[str, ...]) -> Rows:
+def lda(
+    folder: Path, corpus: str, n_topics: int, peers: tuple[str, ...], ladder: Any = _LADDER
+) -> Rows:
     data = corpora.count_text(folder / corpus)
     runs = {name: partial(libraries.LDA[name], data.x_train, n_topics, 100) for name in peers}
-    model = medjax.LDA(n_topics=n_topics, spectral_start=False)
-    yield from _race(f"LDA, {corpus}, K = {n_topics}", data, model, runs)
+    model = medjax.LDA(n_topics=n_topics)
+    yield from _race(f"LDA, {corpus}, K = {n_topics}", data, model, runs, ladder)
+
+
+def fixed_priors(folder: Path) -> Rows:
+    """Left to itself, tomotopy learns α, and we cool β."""
+    data = corpora.count_text(folder / "20newsgroups")
+    runs = {
+        name: partial(run, data.x_train, 200, 100, fixed=True)
+        for name, run in libraries.LDA.items()
+    }
+    model = medjax.LDA(n_topics=200, alpha=0.05, beta=0.01)
+    yield from _race("LDA, K = 200, α = 0.05, β = 0.01", data, model, runs)
+
+
+def long_btm(folder: Path) -> Rows:
+    """Beside our own LDA, each with its defaults."""
+    parts = (folder / f"20newsgroups/{part}.jsonl.gz" for part in ("train", "test"))
+    train, test = (read_dataset(part).documents for part in parts)
+
+    def measure(kind: Any) -> tuple[float, str]:
+        model = kind(n_topics=50, max_words=2000)
+        data = model.prepare(train)
+        model.fit_prepared(model.copy_with(n_iter=2).prepare(train))
+        seconds, _ = libraries.timed(model.fit_prepared, data)
+        return seconds, f"NPMI {model.evaluate(test)['npmi']:.3f}"
+
+    yield _row("BTM, 20newsgroups, K = 50", "our LDA", *measure(medjax.LDA), *measure(medjax.BTM))
 
 
 def online_lda(folder: Path) -> Rows:
@@ -52,7 +80,7 @@ def online_lda(folder: Path) -> Rows:
 def ctm(folder: Path) -> Rows:
     data = corpora.count_text(folder / "20newsgroups")
     runs = {name: partial(run, data.x_train, 20) for name, run in libraries.CTM.items()}
-    model = medjax.CorrelatedTopicModel(n_topics=20, spectral_start=False)
+    model = medjax.CorrelatedTopicModel(n_topics=20)
     yield from _race("Correlated, K = 20", data, model, runs)
 
 
@@ -137,17 +165,17 @@ STUDIES: dict[str, Callable[[Path], Rows]] = {
         f"lda_{k}": partial(lda, corpus="20newsgroups", n_topics=k, peers=_BOTH[:1])
         for k in (20, 50)
     },
-    **{
-        f"lda_{k}": partial(lda, corpus="20newsgroups", n_topics=k, peers=_BOTH)
-        for k in (200, 1000)
-    },
-    # At K = 1000 tomotopy takes several times as long as topica.
-    "arxiv_200": partial(lda, corpus="arxiv", n_topics=200, peers=_BOTH),
-    "arxiv_1000": partial(lda, corpus="arxiv", n_topics=1000, peers=_BOTH[1:]),
+    "lda_200": partial(lda, corpus="20newsgroups", n_topics=200, peers=_BOTH),
+    "fixed_priors": fixed_priors,
+    # The other peer is slower on these, at K = 1000 several times.
+    "lda_1000": partial(lda, corpus="20newsgroups", n_topics=1000, peers=_BOTH[1:]),
+    "arxiv_200": partial(lda, corpus="arxiv", n_topics=200, peers=_BOTH[:1], ladder=_LADDER[4:]),
+    "arxiv_1000": partial(lda, corpus="arxiv", n_topics=1000, peers=_BOTH[1:], ladder=_LADDER[2:]),
     "online_lda": online_lda,
     "tweet": partial(dmm, corpus="tweet", n_topics=200),
     "googlenews": partial(dmm, corpus="googlenews_titles", n_topics=300),
     "btm": btm,
+    "long_btm": long_btm,
     "ctm": ctm,
     "prodlda": prodlda,
     "coherence": coherences,
@@ -209,7 +237,7 @@ def _warm_seconds(model: Any, counts: sparse.csr_array) -> float:
 
 
 def _row(title: str, peer: str, theirs: float, quality: str, ours: float, own: str) -> list[str]:
-    return [title, peer, f"{theirs:.3g}", quality, f"{ours:.3g}", own, f"{theirs / ours:.1f}×"]
+    return [title, peer, f"{theirs:.3g}", quality, f"{ours:.3g}", own, f"{theirs / ours:.2g}×"]
 
 
 if __name__ == "__main__":

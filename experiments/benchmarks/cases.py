@@ -27,11 +27,9 @@ def _one_core(case: Case) -> Case:
 
 def _multi_label(corpus: str, n_topics: int, c: float, margin: float) -> list[Case]:
     """The C++ takes the paper's multi-label c and ℓ; ours were chosen on a validation split."""
-    full = _paper(corpus, n_topics, c, margin)
     return [
         _cpp(corpus, n_topics, 1, 0.1),
-        full,
-        _one_core(full),
+        _paper(corpus, n_topics, c, margin),
         Case("defaults", corpus, "medjax", {}),
     ]
 
@@ -52,33 +50,18 @@ def _synthetic(corpus: str, n_topics: int, n_iter: int) -> Case:
 
 
 _NEWS = "20newsgroups"
-_QUICK = {
-    **_PLAIN,
-    "n_topics": 200,
-    "alpha": 0.05,
-    "damp_counts": False,
-    "n_iter": 12,
-    "c": 16,
-    "margin": 10,
-    "inference_steps": 10,
-    "label_start": 0.3,
-    "samples": 1,
-    "refit": False,
-}
 _SLDA = _PLAIN | {"model": "slda", "n_topics": 100, "label_start": 0.3}
 
 SUITES = {
     _NEWS: [
         _cpp(_NEWS, 200, 3, 10),
         _paper(_NEWS, 200, 3, 10),
-        _one_core(_paper(_NEWS, 200, 3, 10)),
         Case("defaults", _NEWS, "medjax", {}),
-        Case("quick", _NEWS, "medjax", _QUICK),
-        _cpp(_NEWS, 200, 3, 10, "monte_carlo"),
-        _paper(_NEWS, 200, 3, 10, "monte_carlo"),
     ],
     "reuters21578": _multi_label("reuters21578", 200, 16, 2),
-    "baseline": [build("reuters21578", 400, 16, 2, "monte_carlo") for build in (_cpp, _paper)],
+    "baseline": [build(_NEWS, 200, 3, 10, "monte_carlo") for build in (_cpp, _paper)]
+    + [build("reuters21578", 400, 16, 2, "monte_carlo") for build in (_cpp, _paper)],
+    "one_core": [_cpp(_NEWS, 200, 3, 10), _one_core(_paper(_NEWS, 200, 3, 10))],
     "arxiv": _multi_label("arxiv", 400, 16, 2),
     "peers": [
         Case("TF-IDF + LinearSVC", _NEWS, "svm", {}),
@@ -88,22 +71,21 @@ SUITES = {
         Case("TF-IDF + LinearSVC", "reuters21578", "svm", {}),
     ],
     "topics": [
-        build(_NEWS, n_topics, 3, 10)
-        for n_topics in (50, 200, 1000, 5000)
-        for build in (_cpp, _paper)
+        build(_NEWS, n_topics, 3, 10) for n_topics in (200, 1000) for build in (_cpp, _paper)
     ],
     "smoke": [
         _cpp("smoke", 10, 3, 10),
         Case("defaults", "smoke", "medjax", {}),
         Case("TF-IDF + LinearSVC", "smoke", "svm", {}),
     ],
-    "command_line": [Case("medjax train", _NEWS, "command_line", {})],
     "scale": [
         _synthetic("wiki_tenth", 400, 3),
-        _synthetic("wiki", 400, 3),
         _synthetic("rcv1_tenth", 800, 3),
-        _synthetic("rcv1", 800, 3),
         _synthetic("one_huge_document", 200, 20),
+    ],
+    "full_scale": [
+        _synthetic("wiki", 400, 3),
+        _synthetic("rcv1", 800, 3),
         Case("defaults", "thousand_labels", "medjax_once", {}),
     ],
 }

@@ -43,7 +43,11 @@ def _in_columns(topic_word: Any, words: Iterable[str], counts: sparse.csr_array)
 
 
 def _tomotopy(
-    counts: sparse.csr_array, n_topics: int, n_iter: int, correlated: bool = False
+    counts: sparse.csr_array,
+    n_topics: int,
+    n_iter: int,
+    correlated: bool = False,
+    fixed: bool = False,
 ) -> Timed:
     import tomotopy
 
@@ -51,6 +55,8 @@ def _tomotopy(
     model = (tomotopy.CTModel if correlated else tomotopy.LDAModel)(
         k=n_topics, eta=0.01, seed=1, **prior
     )
+    if fixed:
+        model.optim_interval = 0
     for words in filter(None, tokens(counts)):
         model.add_doc(words)
     seconds, _ = timed(model.train, n_iter, workers=_CORES)
@@ -66,11 +72,12 @@ def _topica(model: Any, counts: sparse.csr_array, n_iter: int, **options: Any) -
     return seconds, _in_columns(model.topic_word, model.vocabulary, counts)
 
 
-def _topica_lda(counts: sparse.csr_array, n_topics: int, n_iter: int) -> Timed:
+def _topica_lda(counts: sparse.csr_array, n_topics: int, n_iter: int, fixed: bool = False) -> Timed:
     """WarpLDA, its fastest sampler at these K."""
     import topica
 
-    model = topica.LDA(n_topics, alpha_sum=10, sampler="warp", num_threads=_CORES)
+    priors: dict[str, Any] = {"optimize_interval": 0} if fixed else {}
+    model = topica.LDA(n_topics, alpha_sum=10, sampler="warp", num_threads=_CORES, **priors)
     options = {"num_samples": 1, "sample_interval": 1, "keep_theta_draws": False}
     return _topica(model, counts, n_iter - 1, check_every=n_iter, **options)
 

@@ -8,7 +8,6 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 import time
 import warnings
 from collections.abc import Callable
@@ -36,7 +35,6 @@ class Job(NamedTuple):
     settings: dict[str, Any]
     seed: int
     counts: str  # the folder of a saved Split
-    texts: str  # the folder of the raw files
     cpp: str | None
     cores: int | None
     launched: float
@@ -61,25 +59,6 @@ def run_medjax(job: Job, warm: bool = True) -> Figures:
     figures |= model.evaluate(data.x_test, data.y_test)
     top = np.argsort(-model.topic_word_, axis=1, kind="stable")[:, :10]
     return figures | {"npmi": coherence.npmi(coherence.count(top, data.x_train))}
-
-
-def run_command_line(job: Job) -> Figures:
-    """`medjax train` on the raw file: with an empty compilation cache, then with a full one."""
-    texts = Path(job.texts)
-    with tempfile.TemporaryDirectory() as scratch:
-        run = partial(
-            subprocess.run,
-            env=os.environ | {"XDG_CACHE_HOME": scratch},
-            capture_output=True,
-            check=True,
-        )
-        program = [sys.executable, "-m", "medjax"]
-        train = [*program, "train", f"--data={texts}/train.jsonl.gz", f"--out={scratch}/model"]
-        train += [f"--seed={job.seed}", "--overwrite"]
-        test = [f"--model_dir={scratch}/model", f"--data={texts}/test.jsonl.gz"]
-        figures = {"cold": _seconds(run, train), "fit": _seconds(run, train)}
-        figures |= json.loads(run([*program, "evaluate", "--json", *test]).stdout)
-        return figures | {"predict": _seconds(run, [*program, "predict", *test])}
 
 
 def run_cpp(job: Job) -> Figures:
@@ -145,7 +124,6 @@ def run_slda(job: Job) -> Figures:
 SYSTEMS: dict[str, Callable[[Job], Figures]] = {
     "medjax": run_medjax,
     "medjax_once": partial(run_medjax, warm=False),
-    "command_line": run_command_line,
     "cpp": run_cpp,
     "svm": run_svm,
     "slda": run_slda,

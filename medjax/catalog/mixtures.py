@@ -32,6 +32,7 @@ __all__ = ["BTM", "DMM", "OnlineBTM"]
 
 _CHUNK_CELLS = 2**21
 _BITERM_BYTES = 40
+_QUICK_PAIRS, _PAIRS_A_TOKEN = 2_000_000, 4
 
 
 def _program(data: TrainingSet, laid_out: Items) -> Program:
@@ -164,9 +165,21 @@ def _biterms(data: TrainingSet) -> Items:
     return items.pairs(words.take(data.shuffle(len(words)), axis=0))
 
 
+def _n_pairs(data: TrainingSet, window: int) -> int:
+    """A document of n tokens has n - gap pairs at each gap."""
+    lengths = data.counts.sum(axis=1, dtype=np.int64)
+    gaps = np.clip(lengths - 1, 0, window - 1)
+    return int((gaps * lengths - gaps * (gaps + 1) // 2).sum())
+
+
+def _usual_window(data: TrainingSet) -> int:
+    """Time follows the pairs, and much long text has enough of them in a narrow window."""
+    most = max(_QUICK_PAIRS, _PAIRS_A_TOKEN * data.n_tokens)
+    return next(x for x in range(mixture.WINDOW, 1, -1) if _n_pairs(data, x) <= most)
+
+
 def _biterm_memory(model: TopicModel, data: TrainingSet) -> float:
-    lengths = data.counts.sum(axis=1, dtype=np.float64)
-    pairs_a_token = lengths @ np.minimum(lengths, data.settings.pair_window) / data.n_tokens
+    pairs_a_token = 1 + _n_pairs(data, data.settings.pair_window) / data.n_tokens
     return memory.estimate_dense(data.counts, data.settings.n_topics, _BITERM_BYTES * pairs_a_token)
 
 
@@ -178,7 +191,9 @@ _BITERMS = Family(
         "beta": BETA.defaults_to(0.01),
         "pair_window": setting(
             "Two words make a pair if they are within a run of this many.", kind=int, low=2
-        ).defaults_to(mixture.WINDOW),
+        ).defaults_to(
+            Derived("15, or less to keep within 2 million pairs or 4 for each token", _usual_window)
+        ),
         "word_order": setting(
             "Slide the window over the words in their order, and not over a fixed shuffle of them.",
             kind=bool,

@@ -22,7 +22,7 @@ from medjax.data.text.counting import Stream, count_texts, split_texts
 from medjax.data.text.tokenizer import PIECE, Tokenizer
 
 _FORMS = "a list of texts, a list of token lists or a count matrix"
-_SMALL_CORPUS = 250_000  # Below this many tokens, even a word seen once is worth keeping.
+SMALL_CORPUS = 250_000
 
 # Texts or token lists, such as a pandas column; a documents x words count matrix; or named counts.
 type Documents = Iterable[str | Sequence[str] | None] | ArrayLike | sparse.sparray | WordCounts
@@ -54,12 +54,17 @@ class Limits(NamedTuple):
     min_df: int | None = None
     max_df: float | None = None
     max_words: int | None = None
+    small_corpus: int = SMALL_CORPUS  # Below so many tokens, a word seen once is worth keeping.
+
+    def least(self, tokenizer: Tokenizer | None, n_tokens: int) -> int:
+        """`min_df`, or its default."""
+        return self.min_df or (2 if tokenizer and n_tokens >= self.small_corpus else 1)
 
     def keep(
         self, frequencies: np.ndarray, n_docs: int, n_tokens: int, tokenizer: Tokenizer | None
     ) -> np.ndarray:
         """Their places, in order. Ties go to the earlier."""
-        least = self.min_df or default_min_df(tokenizer, n_tokens)
+        least = self.least(tokenizer, n_tokens)
         most = n_docs * (1 if self.max_df is None else self.max_df)
         kept = np.flatnonzero((frequencies >= least) & (frequencies <= most))
         if n_tokens and not kept.size:
@@ -276,10 +281,6 @@ class Vocabulary:
 def _copies(found: Stream | WordCounts) -> np.ndarray:
     every = found.counts() if isinstance(found, Stream) else found
     return find_copies(as_counts(every.counts), every.words)
-
-
-def default_min_df(tokenizer: Tokenizer | None, n_tokens: int) -> int:
-    return 2 if tokenizer and n_tokens >= _SMALL_CORPUS else 1
 
 
 def only_words(counts: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array:

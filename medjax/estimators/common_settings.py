@@ -45,7 +45,8 @@ WORDS = {
         "Also count the characters of scripts without spaces.", kind=bool, recorded=False
     ).defaults_to(False),
     "min_df": setting(
-        "Drop words in fewer documents than this; by default 1, or 2 from 250,000 tokens of text.",
+        "Drop words in fewer documents than this; by default 1, or 2 from 250,000 tokens of text "
+        "(50,000 for the auto-encoders other than SCHOLAR).",
         kind=int,
         recorded=False,
     ),

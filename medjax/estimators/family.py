@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medjax.arrays.processes import ProcessGroup
+from medjax.data.documents import SMALL_CORPUS
 from medjax.estimators.fitted import Fitted, Learnt
 from medjax.estimators.heads import Head
 from medjax.estimators.training_set import TrainingSet
@@ -54,6 +55,7 @@ class Family(NamedTuple):
         fold: the training set for a model that may learn only from some rows' labels. If it keeps
             the whole's shapes, the two fits share their compiled programs.
         shares_cores: whether a fit leaves cores to spare, and may run in a thread beside its folds.
+        small_corpus: the tokens of text from which `min_df` is 2 by default.
     """
 
     program: Callable[[Any, TrainingSet], Program] | None
@@ -65,3 +67,4 @@ class Family(NamedTuple):
     processes: Callable[[Any], ProcessGroup] = lambda model: ProcessGroup()
     fold: Callable[[Any, TrainingSet, np.ndarray], TrainingSet] = keep_rows
     shares_cores: Callable[[Any], bool] = lambda model: False
+    small_corpus: int = SMALL_CORPUS

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medjax.corpus import doc_frequencies
-from medjax.data.documents import Counted, default_min_df, only_words
+from medjax.data.documents import Counted, only_words
 from medjax.data.splitting import SHARE
 from medjax.estimators.base import TopicModel
 from medjax.estimators.splitting import split
@@ -121,7 +121,7 @@ def _as_new(data: TrainingSet, train: np.ndarray, test: np.ndarray) -> Counted:
     """Without the words that a vocabulary learnt from the `train` rows would lack."""
     vocabulary, least = data.vocabulary, 1
     if vocabulary.words is not None:
-        least = data.params["min_df"] or default_min_df(vocabulary.tokenizer, data.n_tokens)
+        least = data.limits.least(vocabulary.tokenizer, data.n_tokens)
     frequencies = doc_frequencies(data.counts[train])
     known, tested = data.group.sum(frequencies) >= least, data.subset(test)
     sequences = None

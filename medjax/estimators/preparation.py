@@ -12,7 +12,7 @@ from scipy import sparse
 
 from medjax.arrays.processes import ProcessGroup
 from medjax.corpus import check_table_sizes
-from medjax.data.documents import Counted, Documents, Limits, Vocabulary
+from medjax.data.documents import SMALL_CORPUS, Counted, Documents, Limits, Vocabulary
 from medjax.data.text.tokenizer import EDITION, Tokenizer
 from medjax.estimators import settings
 from medjax.estimators.family import Family
@@ -56,11 +56,11 @@ def prepare(
         )
     saved, given = given_settings(model, checkpoint, group)
     labels, x = model.head.read_labels(y, group), rereadable(x)
-    rules = tokenizer(model, given), limits(model)
+    rules = tokenizer(model, given), limits(model, saved)
     vocabulary, counted = Vocabulary.learn(x, *rules, group, needs_order(model), bool(labels))
     counts = counted.counts
     data = TrainingSet.of(vocabulary, counts, group)
-    data = data.replace(params=params, tuning=saved.get("tuning"))
+    data = data.replace(params=params, limits=rules[1], tuning=saved.get("tuning"))
     if labels:
         data = data.replace(codec=labels[0], targets=labels[1], copies=counted.copies)
     n_docs, n_words = counts.shape
@@ -184,15 +184,18 @@ def tokenizer(model: Declared, given: Mapping[str, Any]) -> Tokenizer:
     )
 
 
-def limits(model: Declared) -> Limits:
+def limits(model: Declared, saved: Mapping[str, Any] = frozendict()) -> Limits:
+    """The model's, with the default of any checkpoint whose settings are `saved`."""
     params = model.get_params(deep=False)
-    return Limits(*(params[name] for name in Limits._fields))
+    small = saved.get("small_corpus", SMALL_CORPUS) if saved else model.family.small_corpus
+    return Limits(params["min_df"], params["max_df"], params["max_words"], small)
 
 
 def identity(model: Declared, data: TrainingSet) -> dict[str, Any]:
     """Equal for two fits only if they pass through the same states."""
     found = {"model": model.name} | model.family.identity(model, data) | data.digests()
     found |= {"characters": bool(data.vocabulary.pieces.size), "tuning": data.tuning}
+    found["small_corpus"] = data.limits.small_corpus
     if data.vocabulary.tokenizer:
         found["tokenizer_edition"] = data.vocabulary.tokenizer.edition
     for kind in model.inputs:

@@ -11,7 +11,7 @@ from scipy import sparse
 from medjax.arrays.digests import digest, row_hashes
 from medjax.arrays.processes import ProcessGroup
 from medjax.corpus import Corpus, Schedule, make_corpus
-from medjax.data.documents import Vocabulary, damp, only_words
+from medjax.data.documents import Limits, Vocabulary, damp, only_words
 from medjax.estimators.settings import Settings
 
 _ODD = np.uint64(0xD6E8FEB86659FD93)
@@ -39,6 +39,7 @@ class TrainingSet:
         copies: equal for rows that are copies or nearly so, if there are labels.
         background: whether each word is in the background topic, if there is one.
         folds: waits for the predictions of `folds.running`, if they have been started.
+        limits: those that chose the vocabulary.
     """
 
     vocabulary: Vocabulary
@@ -58,6 +59,7 @@ class TrainingSet:
     copies: Any = None
     background: np.ndarray | None = None
     folds: Any = None
+    limits: Limits = Limits()
 
     @classmethod
     def of(

@@ -205,7 +205,15 @@ def _call(config: Hashable, method: str, *arguments: Any) -> Any:
     return getattr(config, method)(*arguments)
 
 
-FAMILY = Family(_program, FittedAutoencoder, SETTINGS, memory=_memory, identity=neural.identity)
+# Every step updates every word's weights, and a word in one document only adds noise to the topics.
+FAMILY = Family(
+    _program,
+    FittedAutoencoder,
+    SETTINGS,
+    memory=_memory,
+    identity=neural.identity,
+    small_corpus=50_000,
+)
 
 
 def _fitted(model: TopicModel) -> FittedAutoencoder:

@@ -109,7 +109,7 @@ def train(
             key, inputs = key_for(np.uint32(seed), iteration), inputs_at(iteration)
             state, info = step(key, state, *inputs, program.config)
             state, more = end(key, state, *inputs, program.config) if end else (state, None)
-            history.append(checked((info, more), iteration))
+            history.append(checked(info, iteration) | checked(more, iteration))
             program.after_step(state, history)
             if checkpoint:
                 checkpoint.write_if_due(identity, partial(program.pack, state), history, group)

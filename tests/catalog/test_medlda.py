@@ -288,3 +288,19 @@ def test_a_heavy_loss_does_not_collapse_the_regressors_topics():
     assert heavy.score(data.counts, values) > usual.score(data.counts, values) - 0.05
     perplexities = [x.evaluate(data.counts)["perplexity"] for x in (usual, heavy, unbounded)]
     assert perplexities[1] < 1.1 * perplexities[0] < perplexities[2]
+
+
+@pytest.mark.slow
+def test_a_large_corpus_of_about_the_same_size_compiles_nothing(compilations):
+    def fit_random(n_docs, n_words):
+        rng = np.random.default_rng(n_docs)
+        counts, labels = rng.poisson(100 / n_words, (n_docs, n_words)), rng.integers(3, size=n_docs)
+        model = medjax.MedLDA(n_topics=4, n_iter=1, background=False)
+        data = model.prepare(counts, labels)
+        model.fit_prepared(data).predict(counts[:5])
+        return int(data.corpus().real_blocks)
+
+    assert fit_random(11_000, 900) == 3
+    compilations.clear()
+    assert fit_random(10_000, 700) == 2
+    assert not compilations

@@ -156,3 +156,10 @@ def test_a_slice_passes_on_its_counts_times_the_carry(carry, tmp_path):
     assert stepwise.vocabulary_.words[-1] == "new"
     for model in (stepwise, at_once):
         assert model.word_topic_counts_.sum() == pytest.approx(carry * sizes[0] + sizes[1])
+
+
+@pytest.mark.parametrize(
+    ("n_docs", "length", "window"), [(50, 300, 15), (3000, 300, 5), (60_000, 8, 15)]
+)
+def test_only_much_long_text_narrows_the_window(n_docs, length, window):
+    assert medjax.BTM().prepare(np.full((n_docs, 4), length // 4)).settings.pair_window == window

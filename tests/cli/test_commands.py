@@ -6,10 +6,12 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import medjax
+from medjax.data.text.tokenizer import Tokenizer
 from tests.synthetic import FLAGS, SETTINGS
 
 
@@ -158,3 +160,14 @@ def test_real_text_with_no_flags(corpora, name, measure, least, request):
     assert run("train", f"--data={folder / 'train.jsonl.gz'}", "--out=m")[0] == 0
     out = run("evaluate", "--model_dir=m", f"--data={folder / 'test.jsonl.gz'}", "--json")[1]
     assert json.loads(out)[measure] >= least
+
+
+@pytest.mark.slow
+def test_compare_splits_each_text_once(run, planted, monkeypatch):
+    Path("a.txt").write_text("\n".join(planted.texts[:100]))
+    Path("b.txt").write_text("\n".join(planted.texts[100:]))
+    seen, split = [], Tokenizer.split
+    monkeypatch.setattr(Tokenizer, "split", lambda self, x: seen.append(x) or split(self, x))
+    flags = ["--data=a.txt", "--test=b.txt", "--n_topics=8", "--n_iter=2", "--seeds=0,1"]
+    assert run("compare", *flags)[0] == 0
+    assert sorted(seen) == sorted(planted.texts)

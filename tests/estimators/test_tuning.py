@@ -35,7 +35,7 @@ def test_it_mends_a_poor_default_with_one_compilation(caplog):
     labels = DATA.counts[:, 10:20].any(axis=1) & DATA.counts[:, 30:40].any(axis=1)
     with jax.log_compiles():
         data = Timid(**SETTINGS, tune=True).prepare(DATA.counts, labels)
-    assert caplog.text.count("Finished XLA compilation of jit(advance)") == 1
+    assert caplog.text.count("Finished XLA compilation of jit(_step)") == 1
     (chosen,) = [row for row in data.tuning if row["chosen"]]
     assert len(data.tuning) == 6
     assert chosen["accuracy"] > data.tuning[0]["accuracy"] + 0.1

@@ -3,6 +3,7 @@
 import pickle
 import re
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -170,7 +171,7 @@ def test_tiny_priors_and_many_topics_give_valid_topics(make):
 
 def test_a_value_that_is_not_finite_stops_the_run_and_names_the_step(make, monkeypatch):
     def spoil(info, iteration, checked=loop.checked):
-        return checked(info._replace(**{info._fields[0]: [1, 1, np.nan][iteration]}), iteration)
+        return checked(jax.tree.map(lambda x: x * [1, 1, np.nan][iteration], info), iteration)
 
     monkeypatch.setattr(loop, "checked", spoil)
     with pytest.raises(FloatingPointError, match="nan in iteration 2"):

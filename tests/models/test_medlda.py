@@ -12,7 +12,7 @@ import pytest
 
 from medjax.corpus import PADDING, Schedule, make_corpus
 from medjax.engines import gibbs
-from medjax.models import medlda
+from medjax.models import lda, medlda
 from medjax.samplers import dense
 from tests import exact, synthetic
 
@@ -174,3 +174,17 @@ print(hashlib.sha256(model.word_topic_counts_.tobytes() + model.coef_.tobytes())
 """
     one_core = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
     assert python(one_core + code) == python(code)
+
+
+def test_padding_blocks_and_tiles_change_no_draw(planted):
+    def after_a_sweep(bucket):
+        corpus = make_corpus(planted.counts, Schedule(block_tokens=2000), bucket)
+        inputs = corpus, None, lda.Hyper(0.1, 0.01, 0.2), lda.Config(8, "rejection")
+        state = jax.jit(lda.init, static_argnums=4)(jax.random.key(0), *inputs)
+        state, info = jax.jit(lda.step, static_argnums=5)(jax.random.key(1), state, *inputs)
+        return corpus.words.shape, state.chain.counts.word_topic[:60], info
+
+    (shape, *plain), (padded_shape, *padded) = map(after_a_sweep, (False, True))
+    assert padded_shape[0] > shape[0] > 1
+    assert padded_shape[2] > shape[2]
+    jax.tree.map(np.testing.assert_allclose, padded, plain)

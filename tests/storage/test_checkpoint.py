@@ -9,11 +9,15 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import medjax
+from medjax import corpus
+from medjax.estimators import preparation
 from medjax.storage import archive
 from tests.synthetic import FLAGS, SETTINGS
 
@@ -116,3 +120,41 @@ def test_a_checkpoint_is_not_replaced_unasked(planted, tmp_path):
     model.fit(planted.texts, planted.labels, medjax.Checkpoint(tmp_path))
     with pytest.raises(FileExistsError, match="unfinished run"):
         model.fit(planted.texts, planted.labels, medjax.Checkpoint(tmp_path))
+
+
+def test_a_checkpoint_keeps_the_vocabulary_that_it_began_with(tmp_path):
+    texts, model = [f"alpha beta gamma w{i} " * 100 for i in range(150)], medjax.ProdLDA()
+    assert len(model.prepare(texts).vocabulary.words) == 3
+    # One that does not record the rule for rare words kept them up to 250,000 tokens.
+    data = model.copy_with(min_df=1).prepare(texts)
+    run = preparation.identity(model, data)
+    del run["small_corpus"]
+    archive.write(tmp_path / archive.CHECKPOINT, {"run": run, "history": []}, {})
+    resumed = model.prepare(texts, checkpoint=medjax.Checkpoint(tmp_path, resume=True))
+    assert len(resumed.vocabulary.words) == 153
+    assert preparation.identity(model, resumed)["small_corpus"] == 250_000
+
+
+class WordState(NamedTuple):
+    """A regulariser whose state has a row for each word."""
+
+    def init(self, key, view):
+        return jnp.ones(view.counts.word_topic.shape)
+
+    def update(self, key, state, view):
+        return state + view.counts.word_topic, {}
+
+    def word_weights(self, state, view):
+        return state
+
+
+@pytest.mark.slow
+def test_a_state_over_words_resumes_however_they_were_padded(planted, tmp_path, monkeypatch):
+    monkeypatch.setattr(medjax.LDA, "regularizer", lambda *_: WordState())
+    monkeypatch.setattr(medjax.LDA, "keep_state", lambda _, learnt, __: learnt)
+    model = medjax.LDA(n_topics=8, n_iter=4)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(corpus, "round_vocabulary", lambda n_words: n_words + 1)
+        whole = model.fit(planted.counts, None, medjax.Checkpoint(tmp_path)).topic_word_
+    model.fit(planted.counts, None, medjax.Checkpoint(tmp_path, resume=True))
+    np.testing.assert_array_equal(model.topic_word_, whole)
