@@ -25,6 +25,7 @@ _MAX_LANES = 8
 _BLOCK_TOKENS = 2**19
 _MOST_BUCKETED_SLOTS = 2**23  # A larger corpus trains for far longer than it compiles.
 _MOST_DOUBLED_WORDS = 2**16
+_LEAST_DOCS, _LEAST_WORDS, _LEAST_TILES = 128, 64, 512  # of a bucket
 
 
 class Schedule(NamedTuple):
@@ -183,7 +184,9 @@ def _power_of_two(size: int) -> int:
 
 def round_vocabulary(n_words: int) -> int:
     """The size to which a vocabulary is padded, so that similar ones share a program."""
-    return _power_of_two(n_words) if n_words <= _MOST_DOUBLED_WORDS else round_up(n_words)
+    if n_words > _MOST_DOUBLED_WORDS:
+        return round_up(n_words)
+    return max(_power_of_two(n_words), _LEAST_WORDS)
 
 
 class Sizes(NamedTuple):
@@ -255,12 +258,12 @@ class TileLayout(NamedTuple):
             return self.room._replace(window=max(window, self.room.window))
         n_blocks, n_tiles = self.shape[0], self.shape[2] if len(shards) == 1 else n_tiles
         if self.bucket:
-            n_docs = round_up(n_docs)
+            n_docs = max(round_up(n_docs), _LEAST_DOCS)
             window = n_docs if n_blocks == 1 else min(_power_of_two(window), n_docs)
         if self.bucket and len(shards) > 1:
             n_tiles = round_up(n_tiles)
         elif self.bucket:  # A sweep skips unused tiles and blocks, so these steps can be long.
-            n_tiles = _power_of_two(n_tiles)
+            n_tiles = max(_power_of_two(n_tiles), _LEAST_TILES if n_blocks == 1 else 1)
             n_blocks = 1 if n_blocks == 1 else max(_power_of_two(n_blocks), 4)
         return Sizes(len(shards), n_docs, n_blocks, n_tiles, window)
 

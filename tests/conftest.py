@@ -5,11 +5,13 @@ import jax
 import pytest
 
 import medjax
+from medjax.arrays import compiling
 from medjax.cli import main as cli
 from tests import synthetic
 
 jax.config.update("jax_num_cpu_devices", 4)
 jax.config.update("jax_disable_most_optimizations", True)
+compiling.MOST_PROGRAMS = 10_000  # Tests take turns over every model.
 # For the workers: the compiler frees and takes memory all the time, and fresh pages are slow.
 os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**30))
 os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))

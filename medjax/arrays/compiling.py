@@ -2,24 +2,26 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from functools import lru_cache
+from functools import wraps
 from typing import Any
 
 import jax
 
 type Function = Callable[..., Any]
 
-MOST_PROGRAMS = 32  # A fit and its predictions take four. Each holds megabytes, and memory maps.
+MOST_PROGRAMS = 32  # A fit and its predictions take five. Each holds megabytes, and memory maps.
 
 # If set, it is given each function that is about to be jitted and all that shapes its program, and
 # returns what to jit in its place. The command line keeps programs between runs this way.
 intercept: Callable[[Function, Hashable], Function] | None = None
 _lock = threading.Lock()
+_programs: dict[Hashable, Function] = {}  # in order of their last use
 
 
 def named(function: Function, like: Function) -> Function:
     """`function` under the name of another, which its compiled program takes."""
-    function.__module__, function.__name__ = like.__module__, like.__name__
+    name = getattr(like, "__name__", type(like).__name__)  # A partial has none.
+    function.__module__, function.__name__ = like.__module__, name
     return function
 
 
@@ -32,22 +34,29 @@ def bounded_jit(
         fixed = tuple(sorted((place % len(arguments), arguments[place]) for place in static))
         traced = [None if place in dict(fixed) else x for place, x in enumerate(arguments)]
         leaves, structure = jax.tree.flatten(traced)
-        types = tuple(map(jax.typeof, leaves))
+        signature = fixed, structure, tuple(map(jax.typeof, leaves))
         with _lock:  # Two threads that want one program must get one function, to compile it once.
-            program = _program(function, fixed, donated, structure, types)
+            key = function, donated, signature
+            program = _programs.pop(key, None) or _jit(function, fixed, donated, signature)
+            _programs[key] = program
+            while len(_programs) > MOST_PROGRAMS:
+                del _programs[next(iter(_programs))]
         return program(*traced)
 
-    return call
+    return wraps(function)(call)
 
 
-@lru_cache(MOST_PROGRAMS)
-def _program(
-    function: Function, fixed: tuple[tuple[int, Any], ...], donated: tuple[int, ...], *types: Any
+def _jit(
+    function: Function,
+    fixed: tuple[tuple[int, Any], ...],
+    donated: tuple[int, ...],
+    signature: Hashable,
 ) -> Function:
     # JAX keeps a function's programs for as long as the function lives, so each gets a new one.
     def own(*traced: Any) -> Any:
         return function(*(dict(fixed).get(place, x) for place, x in enumerate(traced)))
 
-    signature = function.__module__, function.__name__, fixed, types
-    traced = intercept(named(own, function), signature) if intercept else named(own, function)
-    return jax.jit(traced, donate_argnums=donated)
+    program = named(own, function)
+    if intercept:
+        program = intercept(program, (program.__module__, program.__name__, signature))
+    return jax.jit(program, donate_argnums=donated)

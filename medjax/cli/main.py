@@ -1,5 +1,7 @@
 """Choose the subcommand, parse its flags, and turn a user's mistake into one line."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -43,6 +45,8 @@ _log = logging.getLogger("medjax")
 
 def main(argv: list[str] | None = None) -> int:
     """Run a command, and return the exit status."""
+    if argv is None:  # Python's last search for garbage would take up to a second.
+        atexit.register(gc.freeze)
     name, *arguments = (sys.argv[1:] if argv is None else argv) or ["help"]
     if name in _HELP or name == "--version":
         print(_usage() if name in _HELP else f"medjax {medjax.__version__}")

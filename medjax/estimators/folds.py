@@ -46,7 +46,7 @@ def running(model: TopicModel, data: TrainingSet, with_words: bool) -> Iterator[
         return
     wanted = np.ceil(_ENOUGH_PREDICTIONS / max(SHARE * data.n_labelled_docs, 1))
     splits = list(_usable_splits(data, int(min(wanted, 1 / SHARE)) if needs_folds(data) else 1))
-    with workers.threads(_n_threads(model, data)) as submit:
+    with workers.threads(n_threads(model, data)) as submit:
         jobs = [
             (
                 rows,
@@ -73,8 +73,8 @@ def run_fold(
     )
 
 
-def _n_threads(model: TopicModel, data: TrainingSet) -> int:
-    """One more than the spare cores keeps them busy when the jobs are uneven."""
+def n_threads(model: TopicModel, data: TrainingSet) -> int:
+    """For fits to `data`. One more than the spare cores keeps them busy when jobs are uneven."""
     if not (model.family.shares_cores(model) and workers.spare_cores()):
         return 0
     fits = int(_MOST_MEMORY * memory.available() / model.family.memory(model, data))

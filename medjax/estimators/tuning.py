@@ -1,24 +1,19 @@
-"""Search a regulariser's weights: every candidate trains at once, under `vmap`."""
+"""Search a regulariser's weights. They are traced, so every candidate runs the same programs."""
 
 import itertools
 import logging
-from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
-import jax
 import numpy as np
+from tqdm import tqdm
 
 from medjax.data.documents import Counted
-from medjax.estimators.background import find_background
+from medjax.estimators import folds
 from medjax.estimators.base import TopicModel
-from medjax.estimators.regularized import sampled_iterations
 from medjax.estimators.splitting import split
 from medjax.estimators.training_set import TrainingSet
 from medjax.metrics.classification import resampled_scores
-from medjax.models import lda
-from medjax.training import loop, memory
-from medjax.training.samples import Sample, Samples
+from medjax.training import workers
 
 _MIN_VALIDATION_DOCS = 10
 _log = logging.getLogger("medjax")
@@ -38,20 +33,24 @@ def search(model: TopicModel, data: TrainingSet) -> TrainingSet:
         raise ValueError("tune needs one process; tune on a part of the data, and give the result")
     values = ([getattr(data.settings, name) * x for x in each] for name, each in steps.items())
     candidates = [dict(zip(steps, row, strict=True)) for row in itertools.product(*values)]
-    outer = data.subset(split(data, data.settings.seed)[0])
-    train, validation = map(outer.subset, split(outer, data.settings.seed + 1))
-    if len(validation.targets) < _MIN_VALIDATION_DOCS:
+    outer = split(data, data.settings.seed)[0]
+    rows, validation_rows = split(data.subset(outer), data.settings.seed + 1)
+    if len(validation_rows) < _MIN_VALIDATION_DOCS:
         raise ValueError("there are too few labelled documents to tune on; drop tune")
-    if data.background is not None:
-        train = train.replace(background=find_background(train))
-    memory.check(len(candidates) * model.family.memory(model, train))
+    train = model.family.fold(model, data, outer[rows])
+    validation = data.subset(outer[validation_rows])
 
-    _log.info("tuning: %d candidates on %s documents", len(candidates), f"{len(train.targets):,}")
-    counted = Counted(validation.counts, {})
-    comparisons = [
-        data.codec.compare_targets(validation.targets, fitted.task_scores(counted))
-        for fitted in _fit_together(model, train, candidates)
-    ]
+    def judge(candidate: dict[str, float]) -> Any:
+        copy = model.copy_with(verbose=False)
+        TopicModel.fit_prepared(copy, train.with_settings(**candidate))
+        scores = copy.task_scores(Counted(validation.counts, {}))
+        return data.codec.compare_targets(validation.targets, scores)
+
+    _log.info("tuning: %d candidates on %s documents", len(candidates), f"{len(rows):,}")
+    with workers.threads(folds.n_threads(model, train)) as submit:
+        jobs = [submit(judge, candidate) for candidate in candidates]
+        bar = tqdm(jobs, "tuning", unit="candidate", disable=not model.verbose)
+        comparisons = [job.result() for job in bar]
     measure = next(iter(comparisons[0].scores()))
     scores = [comparison.scores()[measure] for comparison in comparisons]
     best = int(np.argmax(scores))
@@ -59,38 +58,3 @@ def search(model: TopicModel, data: TrainingSet) -> TrainingSet:
     best = best if scores[best] - scores[0] > np.std(ours - default) else 0
     table = [row | {measure: scores[i], "chosen": i == best} for i, row in enumerate(candidates)]
     return data.with_settings(**candidates[best]).replace(tuning=table)
-
-
-def _fit_together(
-    model: TopicModel, data: TrainingSet, candidates: list[dict[str, float]]
-) -> Iterator[TopicModel]:
-    s, (inputs, config) = data.settings, model.core_arguments(data)
-    grid = {name: np.array([row[name] for row in candidates], np.float32) for name in candidates[0]}
-    samples = Samples(sampled_iterations(s))
-    program = loop.Program(_init, _step, (*inputs, grid), config, after_step=samples.collect)
-    states, _ = loop.train(program, s.seed, s.n_iter, model.verbose)
-    for lane, candidate in enumerate(candidates):
-        state = jax.tree.map(lambda array, lane=lane: np.asarray(array)[lane], states)
-        earlier = [Sample(topics[lane], coef[lane]) for topics, coef in samples]
-        yield model.copy_with().adopt(
-            data.with_settings(**candidate), inputs[0], state, [], earlier
-        )
-
-
-def _with(function: Callable, *arguments: Any) -> Callable:
-    """`function` of a candidate, and of its state if it takes one."""
-    key, corpus, regularizer, hyper, config = arguments
-    return lambda candidate, *state: function(
-        key, *state, corpus, regularizer._replace(**candidate), hyper, config
-    )
-
-
-def _init(key: jax.Array, *arguments: Any) -> lda.State:
-    *inputs, grid, config = arguments
-    return jax.vmap(_with(lda.init, key, *inputs, config))(grid)
-
-
-def _step(key: jax.Array, states: lda.State, *arguments: Any) -> tuple[lda.State, lda.Info]:
-    *inputs, grid, config = arguments
-    states, infos = jax.vmap(_with(lda.step, key, *inputs, config))(grid, states)
-    return states, jax.tree.map(partial(jax.numpy.mean, axis=0), infos)

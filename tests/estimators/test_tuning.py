@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import medjax
-from medjax.estimators import splitting, tuning
+from medjax.arrays import compiling
+from medjax.estimators import splitting
 from tests.synthetic import planted_corpus
 
 DATA = planted_corpus(400)
@@ -13,18 +14,22 @@ SETTINGS = {"n_topics": 8, "n_iter": 10, "samples": 3}
 
 
 @pytest.mark.slow
-def test_each_candidate_is_the_model_that_it_would_be_alone():
-    brief = {"n_topics": 8, "n_iter": 2, "samples": 2}
-    model = medjax.MedLDA(**brief)
-    data, candidates = model.prepare(DATA.counts, DATA.labels), [{"c": 0.01}, {"c": 30.0}]
-    together = list(tuning._fit_together(model, data, candidates))
-    for fitted, candidate in zip(together, candidates, strict=True):
-        alone = medjax.MedLDA(**brief, **candidate).fit(DATA.counts, DATA.labels)
-        np.testing.assert_array_equal(fitted.topic_word_, alone.topic_word_)
+def test_each_candidate_is_scored_as_it_would_be_alone():
+    model = medjax.MedLDA(**SETTINGS, tune=True, margin=5, refit=False, label_start=0)
+    labels = DATA.counts[:, 10:20].any(axis=1) & DATA.counts[:, 30:40].any(axis=1)
+    data = model.prepare(DATA.counts, labels)
+    outer = splitting.split(data, 0)[0]
+    train, test = (outer[rows] for rows in splitting.split(data.subset(outer), 1))
+    for row in data.tuning:
+        alone = model.copy_with(tune=False, calibrate=False, c=row["c"])
+        alone.fit(DATA.counts[train], labels[train])
+        assert alone.score(DATA.counts[test], labels[test]) == pytest.approx(row["accuracy"])
     assert not hasattr(model, "coef_")
 
 
-def test_it_mends_a_poor_default_with_one_compilation(caplog):
+def test_it_mends_a_poor_default_with_one_compilation(caplog, monkeypatch):
+    monkeypatch.setattr(compiling, "_programs", {})
+
     class Timid(medjax.MedLDA):
         searched = {"c": (1, 1e4, 1e6), "margin": (1, 2)}
 
@@ -35,7 +40,7 @@ def test_it_mends_a_poor_default_with_one_compilation(caplog):
     labels = DATA.counts[:, 10:20].any(axis=1) & DATA.counts[:, 30:40].any(axis=1)
     with jax.log_compiles():
         data = Timid(**SETTINGS, tune=True).prepare(DATA.counts, labels)
-    assert caplog.text.count("Finished XLA compilation of jit(_step)") == 1
+    assert caplog.text.count("Finished XLA compilation of jit(begin_step)") == 1
     (chosen,) = [row for row in data.tuning if row["chosen"]]
     assert len(data.tuning) == 6
     assert chosen["accuracy"] > data.tuning[0]["accuracy"] + 0.1

@@ -46,6 +46,7 @@ def test_a_flags_help_is_the_settings_description(run):
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 @pytest.mark.parametrize(
     "owner", [*KINDS, medjax.demo_corpus, medjax.setting], ids=lambda owner: owner.__name__
 )

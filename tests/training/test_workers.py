@@ -52,6 +52,8 @@ def test_an_interruption_stops_the_other_fits():
 
 def test_only_the_latest_programs_are_kept(monkeypatch):
     kept = weakref.WeakSet()
+    monkeypatch.setattr(compiling, "MOST_PROGRAMS", 4)
+    monkeypatch.setattr(compiling, "_programs", {})
     monkeypatch.setattr(compiling, "intercept", lambda function, _: kept.add(function) or function)
     add = compiling.bounded_jit(lambda x, number: x + number, static=(-1,))
     for number in range(compiling.MOST_PROGRAMS + 8):
