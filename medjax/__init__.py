@@ -39,4 +39,4 @@ __all__ = [
     "setting",
 ]
 __all__ += [model.__name__ for model in MODELS.values() if model.family.program]
-__version__ = "0.5.0"
+__version__ = "0.6.0"

@@ -259,6 +259,8 @@ class TileLayout(NamedTuple):
         n_blocks, n_tiles = self.shape[0], self.shape[2] if len(shards) == 1 else n_tiles
         if self.bucket:
             n_docs = max(round_up(n_docs), _LEAST_DOCS)
+            if n_blocks < 4:  # As if they were full, since one more would make each much smaller.
+                window = window * _power_of_two(self.shape[2]) // self.shape[2]
             window = n_docs if n_blocks == 1 else min(_power_of_two(window), n_docs)
         if self.bucket and len(shards) > 1:
             n_tiles = round_up(n_tiles)

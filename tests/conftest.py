@@ -77,3 +77,12 @@ def planted():
 def text_model(planted):
     """Shared between tests, which must not change it."""
     return medjax.MedLDA(**synthetic.SETTINGS).fit(planted.texts, planted.labels)
+
+
+@pytest.fixture
+def new_programs(monkeypatch):
+    """The names of the programs that a test needs, in any thread, as if none had been compiled."""
+    names = []
+    monkeypatch.setattr(compiling, "_programs", {})
+    monkeypatch.setattr(compiling, "intercept", lambda f, _: names.append(f.__name__) or f)
+    return names

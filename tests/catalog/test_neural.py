@@ -48,7 +48,7 @@ def test_prodlda_has_diverse_topics_and_stops_at_its_best_held_out_loss():
 def test_what_is_held_out_has_no_copy_in_training_and_no_word_of_its_own():
     texts = DATA.texts * 2 + [f"mast1 once{i}" for i in range(300)] + [""]
     with pytest.warns(UserWarning, match="no usable words"):
-        data = medjax.NVDM(held_out_share=0.2).prepare(texts)
+        data = medjax.NVDM(held_out_share=0.2, min_df=1).prepare(texts)
     training, held_out = neural.split(data)
     assert sorted([*training, *held_out]) == list(range(1500))
     assert len(held_out) == pytest.approx(300, abs=2)

@@ -1,6 +1,5 @@
 """Folds, honest confidence, and word terms."""
 
-import jax
 import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -62,13 +61,12 @@ def test_coin_flips_fool_the_refit_alone_and_a_skewed_coin_gives_its_odds():
 
 @pytest.mark.parametrize("block_tokens", [None, 3000])
 @pytest.mark.slow
-def test_the_folds_reuse_the_programs_of_the_whole(caplog, block_tokens):
+def test_the_folds_reuse_the_programs_of_the_whole(new_programs, block_tokens):
     model = medjax.MedLDA(n_topics=7, n_iter=2)
     data = model.prepare(DATA.counts, DATA.labels)
     data = data.replace(schedule=data.schedule._replace(block_tokens=block_tokens))
-    with jax.log_compiles():
-        model.fit_prepared(data)
-    assert caplog.text.count("Finished XLA compilation of jit(advance)") == 1
+    model.fit_prepared(data)
+    assert new_programs.count("begin_step") == 1
     fold = model.family.fold(model, data, np.arange(200))
     part = medjax.TopicModel.fit_prepared(model.copy_with(), fold)
     tokens = np.ceil(np.log2(1 + DATA.counts[:200])).sum(axis=0) * part.settings_.samples

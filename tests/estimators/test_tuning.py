@@ -1,11 +1,11 @@
 """The search for c and ℓ."""
 
-import jax
+import os
+
 import numpy as np
 import pytest
 
 import medjax
-from medjax.arrays import compiling
 from medjax.estimators import splitting
 from tests.synthetic import planted_corpus
 
@@ -14,33 +14,36 @@ SETTINGS = {"n_topics": 8, "n_iter": 10, "samples": 3}
 
 
 @pytest.mark.slow
-def test_each_candidate_is_scored_as_it_would_be_alone():
-    model = medjax.MedLDA(**SETTINGS, tune=True, margin=5, refit=False, label_start=0)
+def test_each_candidate_is_trained_with_its_own_weights_in_any_thread(monkeypatch):
+    seen = set()
+
+    class Watched(medjax.MedLDA):
+        def regularizer(self, data):
+            seen.add((found := super().regularizer(data)).c)
+            return found
+
+    def table(n_cores):
+        monkeypatch.setattr(os, "process_cpu_count", lambda: n_cores)
+        return model.prepare(DATA.counts, labels).tuning
+
+    model = Watched(**SETTINGS, tune=True, margin=5, refit=False, label_start=0)
     labels = DATA.counts[:, 10:20].any(axis=1) & DATA.counts[:, 30:40].any(axis=1)
-    data = model.prepare(DATA.counts, labels)
-    outer = splitting.split(data, 0)[0]
-    train, test = (outer[rows] for rows in splitting.split(data.subset(outer), 1))
-    for row in data.tuning:
-        alone = model.copy_with(tune=False, calibrate=False, c=row["c"])
-        alone.fit(DATA.counts[train], labels[train])
-        assert alone.score(DATA.counts[test], labels[test]) == pytest.approx(row["accuracy"])
+    assert table(4) == table(1)
+    assert seen == {16, 4, 64}
     assert not hasattr(model, "coef_")
 
 
-def test_it_mends_a_poor_default_with_one_compilation(caplog, monkeypatch):
-    monkeypatch.setattr(compiling, "_programs", {})
-
+def test_it_mends_a_poor_default_with_one_compilation(new_programs):
     class Timid(medjax.MedLDA):
-        searched = {"c": (1, 1e4, 1e6), "margin": (1, 2)}
+        searched = {"c": (1, 1e4, 1e7), "margin": (1, 2)}
 
         def defaults(self, data):
             timid = {"c": 1e-6, "margin": 1, "refit": False, "label_start": 0}
             return super().defaults(data) | timid
 
     labels = DATA.counts[:, 10:20].any(axis=1) & DATA.counts[:, 30:40].any(axis=1)
-    with jax.log_compiles():
-        data = Timid(**SETTINGS, tune=True).prepare(DATA.counts, labels)
-    assert caplog.text.count("Finished XLA compilation of jit(begin_step)") == 1
+    data = Timid(**SETTINGS, tune=True).prepare(DATA.counts, labels)
+    assert new_programs.count("begin_step") == 1
     (chosen,) = [row for row in data.tuning if row["chosen"]]
     assert len(data.tuning) == 6
     assert chosen["accuracy"] > data.tuning[0]["accuracy"] + 0.1

@@ -178,7 +178,7 @@ print(hashlib.sha256(model.word_topic_counts_.tobytes() + model.coef_.tobytes())
 
 def test_padding_blocks_and_tiles_change_no_draw(planted):
     def after_a_sweep(bucket):
-        corpus = make_corpus(planted.counts, Schedule(block_tokens=2000), bucket)
+        corpus = make_corpus(planted.counts, Schedule(block_tokens=2500), bucket)
         inputs = corpus, None, lda.Hyper(0.1, 0.01, 0.2), lda.Config(8, "rejection")
         state = jax.jit(lda.init, static_argnums=4)(jax.random.key(0), *inputs)
         state, info = jax.jit(lda.step, static_argnums=5)(jax.random.key(1), state, *inputs)

@@ -42,7 +42,8 @@ def test_shards_hold_the_tokens_of_one_device_in_the_same_rounds(seed):
     schedule = Schedule(int(rng.choice([16, 200, 10**6])), int(rng.integers(1, 5)))
     whole, placement = make_corpus(counts, schedule, bucket=True), place(counts, 4, schedule)
     words = placement.collect_slots(placement.joined(placement.corpus.words) - PADDING) + PADDING
-    np.testing.assert_array_equal(words, whole.words)
+    padding = [(0, full - size) for full, size in zip(whole.words.shape, words.shape, strict=True)]
+    np.testing.assert_array_equal(np.pad(words, padding, constant_values=PADDING), whole.words)
     host, recounted = placement.host_corpus(), np.zeros_like(counts)
     real = host.words != PADDING
     docs = np.broadcast_to(host.tile_docs[..., None], real.shape)
