@@ -1,8 +1,9 @@
 """`jax.jit` for a process that fits many models, and must not keep all their programs."""
 
+import inspect
 import threading
 from collections.abc import Callable, Hashable
-from functools import wraps
+from functools import update_wrapper, wraps
 from typing import Any
 
 import jax
@@ -20,9 +21,7 @@ _programs: dict[Hashable, Function] = {}  # in order of their last use
 
 def named(function: Function, like: Function) -> Function:
     """`function` under the name of another, which its compiled program takes."""
-    name = getattr(like, "__name__", type(like).__name__)  # A partial has none.
-    function.__module__, function.__name__ = like.__module__, name
-    return function
+    return update_wrapper(function, like, ("__module__", "__name__", "__qualname__"), ())
 
 
 def bounded_jit(
@@ -58,5 +57,12 @@ def _jit(
 
     program = named(own, function)
     if intercept:
-        program = intercept(program, (program.__module__, program.__name__, signature))
+        program = intercept(program, (_name_of(function), signature))
     return jax.jit(program, donate_argnums=donated)
+
+
+def _name_of(function: Function) -> str:
+    """One that may hold values of its own, as a closure does, is named by its address."""
+    if inspect.isfunction(function) and "<" not in function.__qualname__:
+        return f"{function.__module__}.{function.__qualname__}"
+    return f"a function at {id(function):#x}"

@@ -126,7 +126,7 @@ class Vocabulary:
             job = pool.submit(_copies, stream or found) if with_copies else None
             vocabulary, counts = cls._of_words(found, form == "named", used, limits, group)
         sequences = vocabulary._sequences(found) if in_order else None
-        return vocabulary, Counted(counts, {}, sequences, copies=job and job.result())
+        return vocabulary, Counted(counts, {}, sequences, copies=job.result() if job else None)
 
     @classmethod
     def _of_words(
@@ -188,7 +188,9 @@ class Vocabulary:
 
     def find_in_order(self, x: Documents | Counted, columns: dict[str, int]) -> Sequences | None:
         """Every token of `x`, as its entry in `columns` or else -1. Counts give None."""
-        form, documents = ("matrix", x) if isinstance(x, Counted) else classify(x)
+        if isinstance(x, Counted):
+            return None
+        form, documents = classify(x)
         if form == "texts" and self.tokenizer:
             words, tokens, ends = split_texts(documents, self.tokenizer)
             found = np.array([columns.get(word, -1) for word in words], np.int32)

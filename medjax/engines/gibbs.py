@@ -217,8 +217,8 @@ def _log_polya(counts: jax.Array, prior: ArrayLike, n_outcomes: ArrayLike, axis:
 
 
 def _add_to_words(
-    tables: tuple[jax.Array, ...], words: jax.Array, topics: jax.Array, amounts: jax.Array
-) -> tuple[jax.Array, ...]:
+    tables: tuple[jax.Array, jax.Array], words: jax.Array, topics: jax.Array, amounts: jax.Array
+) -> tuple[jax.Array, jax.Array]:
     """To C_kw and C_k."""
     word_topic, totals = tables
     totals = add_to_cells(totals[None], jnp.int32(0), topics, amounts)[0]

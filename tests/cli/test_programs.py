@@ -16,13 +16,14 @@ def run_afresh(tmp_path, monkeypatch):
     monkeypatch.setattr(jax, "device_count", lambda: 1)
     monkeypatch.setattr(compiling, "intercept", lambda *x: programs.kept_in(tmp_path, *x))
 
-    def run(values, power):
+    def run(values, power, name="raised"):
         traced = []
 
         def raised(values, power):
             traced.append(True)
             return {"result": values ** (power() if callable(power) else power)}
 
+        raised.__qualname__ = name
         result = compiling.bounded_jit(raised, static=(1,))(np.array(values, np.float32), power)
         return result["result"].tolist(), bool(traced)
 
@@ -47,6 +48,7 @@ def test_it_is_traced_again_if_it_is_damaged_or_the_code_has_changed(
     assert run_afresh([2], 2) == ([4], True)
 
 
-def test_one_that_depends_on_a_function_is_not_kept(run_afresh, tmp_path):
+def test_one_that_depends_on_a_function_or_is_a_closure_is_not_kept(run_afresh, tmp_path):
     assert run_afresh([2], lambda: 3) == ([8], True)
+    assert run_afresh([2], 3, name="run.<locals>.raised") == ([8], True)
     assert not any(tmp_path.iterdir())
