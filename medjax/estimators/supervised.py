@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metadata_routing import UNUSED
 
+from medjax.corpus import round_up
 from medjax.data.documents import Counted, Documents
 from medjax.estimators import calibration, folds, refit, regularized, tuning
 from medjax.estimators.background import find_background
@@ -47,7 +48,7 @@ def topics_for_classes(data: TrainingSet) -> int:
     """
     n_classes = len(data.codec.classes)
     least = (2 if data.codec.form == "single" else 4) * n_classes
-    by_size = min(data.n_tokens // 20_000, 40)
+    by_size = min(round_up(data.n_tokens // 20_000), 40)  # Similar corpora then share a program.
     return max(
         min(topics_for(data, 200), max(4 * n_classes, 10)), by_size, min(least, _MOST_TOPICS)
     )
