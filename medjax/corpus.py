@@ -38,12 +38,14 @@ class Schedule(NamedTuple):
         rounds: the rounds in a block. Counts are refreshed after each.
         lanes: the tokens in a tile; by default 8, or fewer where documents are short.
         room: the layout of a larger corpus, whose shapes this one takes if it fits in them.
+        pad_blocks: whether a corpus of several blocks may be padded to round sizes.
     """
 
     block_tokens: int | None = None
     rounds: int = 4
     lanes: int | None = None
     room: TileLayout | None = None
+    pad_blocks: bool = True
 
     @property
     def block_size(self) -> int:
@@ -222,7 +224,9 @@ class TileLayout(NamedTuple):
         round_tiles = ceil_div(n_tiles, n_blocks * schedule.rounds)
         round_tiles = round_up(round_tiles) if bucket and n_blocks == 1 else round_tiles
         shape = (n_blocks, schedule.rounds, round_tiles, lanes)
-        bucket = bucket and math.prod(shape) <= _MOST_BUCKETED_SLOTS
+        bucket &= n_blocks == 1 or (
+            schedule.pad_blocks and math.prod(shape) <= _MOST_BUCKETED_SLOTS
+        )
         _check_entries("token slots", math.prod(shape), "train on fewer documents")
         return cls(shape, lengths, doc_tiles, np.cumsum(doc_tiles) - doc_tiles, bucket)
 

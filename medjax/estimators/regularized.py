@@ -119,7 +119,9 @@ def complete(model: TopicModel, data: TrainingSet, saved: dict[str, Any]) -> Tra
         rounds = s.rounds or _FACTOR_ROUNDS
         schedule = Schedule(block_tokens or rounds * widened(_FACTOR_ROUND_TOKENS), rounds, 1)
     else:
-        schedule = Schedule(block_tokens, s.rounds or Schedule().rounds)
+        # The dense sampler skips padding, but it would slow the other by up to a third.
+        kind = getattr(s, "sampler_kind", None) or lda.fastest_sampler(s.n_topics)
+        schedule = Schedule(block_tokens, s.rounds or Schedule().rounds, pad_blocks=kind == "dense")
     epsilon = min(s.epsilon, 1.0)  # λ never exceeds 1.
     return data.with_settings(rounds=schedule.rounds, epsilon=epsilon).replace(schedule=schedule)
 

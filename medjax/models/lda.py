@@ -219,8 +219,12 @@ def _sampler(regularizer: Regularizer, own: Any, view: View, config: Config) -> 
         if config.sampler == "rejection":
             raise ValueError("the rejection sampler's bound holds only for LDA's own two terms")
         return dense.sampler()
-    fastest = "dense" if config.n_topics <= DENSE_WINS_UP_TO else "rejection"
-    return {"dense": dense.sampler, "rejection": rejection.sampler}[config.sampler or fastest]()
+    kind = config.sampler or fastest_sampler(config.n_topics)
+    return {"dense": dense.sampler, "rejection": rejection.sampler}[kind]()
+
+
+def fastest_sampler(n_topics: int) -> Literal["dense", "rejection"]:
+    return "dense" if n_topics <= DENSE_WINS_UP_TO else "rejection"
 
 
 def _class_start_topics(labels: jax.Array, share: ArrayLike, corpus: Corpus) -> gibbs.StartTopics:
