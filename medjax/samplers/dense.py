@@ -18,6 +18,8 @@ from medjax.arrays.sharding import by_device
 from medjax.samplers.base import Conditional, Sampler, Tally, Tokens, WordTerm
 
 _CPU_CHUNK_TERMS, _ACCELERATOR_CHUNK_TERMS = 2**15, 2**25
+# Past so many topics, one fit gains more from chunks large enough for XLA to share among cores.
+_ONE_LOOP_UP_TO, _SHARED_CHUNK_TERMS = 128, 2**21
 _CPU_FALLBACK_TERMS, _ACCELERATOR_FALLBACK_TERMS = 2**15, 2**21
 
 
@@ -42,7 +44,8 @@ def draw(key: jax.Array, conditional: Conditional, tokens: Tokens) -> tuple[jax.
     """Draw a topic for each token of a round, in O(K) a token."""
     seed = draws.make_seeds(key, 1)[0]
     (n_tiles, lanes), n_topics = tokens.words.shape, len(conditional.topic_totals)
-    chunk_terms = by_device(_CPU_CHUNK_TERMS, _ACCELERATOR_CHUNK_TERMS)
+    on_cpu = _CPU_CHUNK_TERMS if n_topics <= _ONE_LOOP_UP_TO else _SHARED_CHUNK_TERMS
+    chunk_terms = by_device(on_cpu, _ACCELERATOR_CHUNK_TERMS)
     chunk = min(max(chunk_terms // (lanes * n_topics), 1), n_tiles)
 
     def draw_chunk(number: jax.Array, topics: jax.Array) -> jax.Array:
