@@ -70,3 +70,24 @@ def test_the_command_prints_and_saves_the_table(run, tmp_path):
     assert len(medjax.load("m").tuning_) == 9
     with pytest.raises(ValueError, match="too few labelled documents"):
         medjax.MedLDA(tune=True).fit(DATA.texts[:30], DATA.labels[:30])
+
+
+@pytest.mark.slow
+def test_each_candidate_is_the_model_that_it_would_be_alone():
+    topics = {}
+
+    class Watched(medjax.MedLDA):
+        def become(self, *results):
+            super().become(*results)
+            topics[self.settings_.c] = self.topic_word_
+            return self
+
+    brief = {"n_topics": 8, "n_iter": 2, "samples": 2, "margin": 5, "calibrate": False}
+    data = Watched(**brief, tune=True).prepare(DATA.counts, DATA.labels)
+    outer = splitting.split(data, 0)[0]
+    rows = outer[splitting.split(data.subset(outer), 1)[0]]
+    assert len(topics) == 3
+    for c, found in topics.items():
+        alone = medjax.MedLDA(**brief, c=c)
+        alone.fit_prepared(alone.family.fold(alone, alone.prepare(DATA.counts, DATA.labels), rows))
+        np.testing.assert_array_equal(found, alone.topic_word_)
