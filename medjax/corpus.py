@@ -261,17 +261,8 @@ class TileLayout(NamedTuple):
         if self.room:
             return self.room._replace(window=max(window, self.room.window))
         n_blocks, n_tiles = self.shape[0], self.shape[2] if len(shards) == 1 else n_tiles
-        if self.bucket:
-            n_docs = max(round_up(n_docs), _LEAST_DOCS)
-            if n_blocks < 4:  # As if they were full, since one more would make each much smaller.
-                window = window * _power_of_two(self.shape[2]) // self.shape[2]
-            window = n_docs if n_blocks == 1 else min(_power_of_two(window), n_docs)
-        if self.bucket and len(shards) > 1:
-            n_tiles = round_up(n_tiles)
-        elif self.bucket:  # A sweep skips unused tiles and blocks, so these steps can be long.
-            n_tiles = max(_power_of_two(n_tiles), _LEAST_TILES if n_blocks == 1 else 1)
-            n_blocks = 1 if n_blocks == 1 else max(_power_of_two(n_blocks), 4)
-        return Sizes(len(shards), n_docs, n_blocks, n_tiles, window)
+        needed = Sizes(len(shards), n_docs, n_blocks, n_tiles, window)
+        return _rounded(needed, self.shape[2]) if self.bucket else needed
 
     def tiles_of(self, docs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each tile's round in the sweep, its place in that round, and its index in `docs`."""
@@ -290,6 +281,21 @@ class TileLayout(NamedTuple):
         starts = edges[:-1]
         lasts = np.maximum(edges[1:] - 1, starts)
         return owners[starts], owners[lasts]
+
+
+def _rounded(needed: Sizes, round_tiles: int) -> Sizes:
+    """The sizes that similar corpora share. `round_tiles` is of all the shards together."""
+    n_shards, n_docs, n_blocks, n_tiles, window = needed
+    n_docs = max(round_up(n_docs), _LEAST_DOCS)
+    if n_blocks < 4:  # As if they were full, since one more would make each much smaller.
+        window = window * _power_of_two(round_tiles) // round_tiles
+    window = n_docs if n_blocks == 1 else min(_power_of_two(window), n_docs)
+    if n_shards > 1:
+        return Sizes(n_shards, n_docs, n_blocks, round_up(n_tiles), window)
+    # A sweep skips unused tiles and blocks, so these steps can be long.
+    n_tiles = max(_power_of_two(n_tiles), _LEAST_TILES if n_blocks == 1 else 1)
+    n_blocks = 1 if n_blocks == 1 else max(_power_of_two(n_blocks), 4)
+    return Sizes(n_shards, n_docs, n_blocks, n_tiles, window)
 
 
 def make_corpus(matrix: Any, schedule: Schedule = Schedule(), bucket: bool = False) -> Corpus:

@@ -6,7 +6,6 @@ import numpy as np
 
 from medjax.catalog.autoencoders import PRODLDA_SETTINGS
 from medjax.data.covariates import Feature
-from medjax.data.documents import SMALL_CORPUS
 from medjax.estimators import variational
 from medjax.estimators.base import TopicModel
 from medjax.estimators.common_settings import C
@@ -66,7 +65,6 @@ _SETTINGS = {
     ).defaults_to(0),
 }
 _FAMILY = variational.FAMILY._replace(
-    small_corpus=SMALL_CORPUS,  # A rare word may be the evidence for a label.
     fitted=FittedScholar,
     settings=_SETTINGS | PRODLDA_SETTINGS,
     complete=_check_interactions,

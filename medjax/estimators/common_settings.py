@@ -46,7 +46,7 @@ WORDS = {
     ).defaults_to(False),
     "min_df": setting(
         "Drop words in fewer documents than this; by default 1, or 2 from 250,000 tokens of text "
-        "(50,000 for the auto-encoders other than SCHOLAR).",
+        "(50,000 for the auto-encoders).",
         kind=int,
         recorded=False,
     ),
