@@ -1,5 +1,8 @@
 """Topic models in JAX. MedLDA learns readable topics and a max-margin classifier together."""
 
+from medjax.analysis.doubts import audit
+from medjax.analysis.plots import plot_confusion, plot_effects, plot_map, plot_over_time, plot_words
+from medjax.analysis.shares import effects, prevalence
 from medjax.catalog.autoencoders import *
 from medjax.catalog.correlated import *
 from medjax.catalog.embedded import *
@@ -33,10 +36,18 @@ __all__ = [
     "WordCounts",
     "WordVectors",
     "assess",
+    "audit",
     "demo_corpus",
+    "effects",
     "from_topic_word",
     "load",
+    "plot_confusion",
+    "plot_effects",
+    "plot_map",
+    "plot_over_time",
+    "plot_words",
+    "prevalence",
     "setting",
 ]
 __all__ += [model.__name__ for model in MODELS.values() if model.family.program]
-__version__ = "0.6.0"
+__version__ = "0.7.0"

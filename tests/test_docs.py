@@ -6,6 +6,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import medjax
@@ -25,15 +26,24 @@ def blocks(page, language):
 def test_the_tutorial_goes_from_a_csv_to_the_report(run, tmp_path):
     printed = ""
     for line in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
-        typed, _, destination = line.partition(" > ")
-        status, out, err = run(*shlex.split(typed)[1:])
+        status, out, err = run(*shlex.split(line)[1:])
         assert status == 0, err
-        if destination:
-            (tmp_path / destination).write_text(out, encoding="utf-8")
         printed += out
     assert float(re.search(r"Held-out accuracy: ([\d.]+)%", printed)[1]) > 75
     assert "linalg" in (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "topic " in (tmp_path / "predictions.csv").read_text(encoding="utf-8")
+    predictions = pd.read_excel(tmp_path / "predictions.xlsx")
+    assert (predictions.predicted_label == predictions.label).mean() > 0.75
+    before, after = (medjax.load(name).topic_names_ for name in ("edited", "retrained"))
+    assert before == after
+
+
+def test_the_notebook_goes_from_texts_to_effects(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    exec("\n".join(blocks("docs/notebook.md", "python")), names := {})
+    assert names["found"].p_adjusted.min() < 0.001
+    assert names["nothing"].p_adjusted.min() > 0.05
+    assert medjax.load("model").topic_names_ == names["model"].topic_names_
 
 
 @pytest.mark.optimised

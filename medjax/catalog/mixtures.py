@@ -114,7 +114,7 @@ class DMM(TopicModel):
     @property
     def cluster_sizes_(self) -> np.ndarray:
         """The training documents in each topic."""
-        return self.fitted_.arrays["items"]
+        return np.array([self.fitted_.arrays["items"][x].sum() for x in self.fitted_.groups])
 
     @property
     def n_clusters_(self) -> int:

@@ -148,6 +148,10 @@ class DiscLDA(Classifier):
     """
 
     name = "disclda"
+    # Each class has a block of topics, in order, so other classes would move the blocks.
+    family = Classifier.family._replace(
+        starts_warm=lambda model, data: data.start.has_shape_of(data)
+    )
 
     n_topics = NewDefault(_more_than_classes(CLASS_TOPICS), _more_than_classes(topics_up_to(100)))
     background = NewDefault(False)  # Its shared topics do that work.

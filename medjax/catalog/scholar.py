@@ -1,14 +1,17 @@
 """SCHOLAR: ProdLDA that also learns from covariates and labels."""
 
+from collections import defaultdict
 from typing import Any, cast
 
 import numpy as np
+lazy from scipy import special
 
 from medjax.catalog.autoencoders import PRODLDA_SETTINGS
 from medjax.data.covariates import Feature
 from medjax.estimators import variational
 from medjax.estimators.base import TopicModel
 from medjax.estimators.common_settings import C
+from medjax.estimators.editing import check_topic
 from medjax.estimators.family import hide_labels
 from medjax.estimators.fitted import Summary
 from medjax.estimators.inputs import Covariates, WordVectors, vector_coverage
@@ -23,23 +26,39 @@ __all__ = ["Scholar", "UnlabelledScholar"]
 
 
 class FittedScholar(FittedAutoencoder):
-    def covariate_words(self, n: int, topic: int | None = None) -> dict[str, list[str]]:
-        n_topics, features = self.settings.n_topics, self.inputs.get(Covariates.name, ())
-        if topic is not None and not (self.settings.interactions and 0 <= topic < n_topics):
-            raise ValueError(f"topic needs interactions=True, and a number under {n_topics}")
+    def covariate_weights(self, topic: int | None = None) -> dict[str, np.ndarray]:
+        """What each adds to the seen words' log weights, beside an average document's."""
+        n_topics = self.settings.n_topics
+        features = [Feature(*each) for each in self.inputs.get(Covariates.name, ())]
         rows = np.asarray(self.decoder.table).T[n_topics:]
         rows = rows[: len(features)] if topic is None else rows[len(features) + topic :: n_topics]
+        averages: dict[str, Any] = defaultdict(float)
+        for feature, row in zip(features, rows, strict=True):
+            averages[feature.column] += (feature.level is not None) * feature.mean * row
+        return {x.name: row - averages[x.column] for x, row in zip(features, rows, strict=True)}
+
+    def covariate_words(self, n: int, topic: int | None = None) -> dict[str, dict[str, float]]:
         # A rare word's weight is large by chance.
-        rows = rows * np.exp(np.asarray(self.network.weights.background) / 4)
+        trust = np.exp(np.asarray(self.network.weights.background) / 4)
         words = list(map(self.vocabulary.name, np.flatnonzero(self.vocabulary.seen).tolist()))
         return {
-            Feature(*feature).name: [words[i] for i in np.argsort(-row)[:n] if row[i] > 0]
-            for feature, row in zip(features, rows, strict=True)
+            name: {words[i]: float(row[i]) for i in np.argsort(-row * trust)[:n] if row[i] > 0}
+            for name, row in self.covariate_weights(topic).items()
+        }
+
+    def covariate_sizes(self) -> dict[str, float]:
+        usual = np.log(self.word_topic().sum(axis=1)[self.vocabulary.seen] + 1e-30)
+        return {
+            name: float(np.abs(special.softmax(usual + row) - special.softmax(usual)).sum() / 2)
+            for name, row in self.covariate_weights().items()
         }
 
     def summary(self, n_words: int) -> Summary:
-        words = self.covariate_words(n_words).items()
-        notes = (f"{name} goes with: {' '.join(row)}" for name, row in words)
+        sizes = self.covariate_sizes()
+        notes = (
+            f"{name} goes with: {' '.join(words)} (it changes {sizes[name]:.1%} of the words)"
+            for name, words in self.covariate_words(n_words).items()
+        )
         return Summary(notes=(*super().summary(n_words).notes, *notes))
 
 
@@ -76,10 +95,23 @@ def _design(model: TopicModel, settings: Settings) -> Design:
 
 
 def _covariate_words(
-    model: TopicModel, n: int = 10, topic: int | None = None
-) -> dict[str, list[str]]:
-    """The `n` words that each covariate most favours, overall or within one `topic`."""
-    return cast(FittedScholar, model.fitted_).covariate_words(n, topic)
+    model: TopicModel, n: int = 10, topic: int | None = None, weights: bool = False
+) -> dict[str, list[Any]]:
+    """The `n` words that each covariate most favours, overall or within one `topic`.
+
+    With `weights`, each is paired with what the covariate adds to its log weight.
+    """
+    if topic is not None:
+        if not model.settings_.interactions:
+            raise ValueError("topic needs interactions=True")
+        topic = model.fitted_.groups[check_topic(topic, model.settings_.n_topics)][0]
+    found = cast(FittedScholar, model.fitted_.original).covariate_words(n, topic)
+    return {name: list(words.items() if weights else words) for name, words in found.items()}
+
+
+def _covariate_sizes(model: TopicModel) -> dict[str, float]:
+    """The share of an average document's words that each covariate changes."""
+    return cast(FittedScholar, model.fitted_.original).covariate_sizes()
 
 
 class UnlabelledScholar(Autoencoder):
@@ -103,6 +135,7 @@ class UnlabelledScholar(Autoencoder):
     family = _FAMILY
     inputs = (Covariates, WordVectors)
     design, covariate_words = _design, _covariate_words
+    covariate_sizes_ = property(_covariate_sizes)
     vector_coverage_ = property(vector_coverage)
 
 
@@ -126,6 +159,7 @@ class Scholar(Classifier):
     family = _FAMILY._replace(fold=hide_labels)
     inputs = (Covariates, WordVectors)
     design, covariate_words = _design, _covariate_words
+    covariate_sizes_ = property(_covariate_sizes)
     codes, perplexity_bound = variational.codes, variational.perplexity_bound
     deviations_, vector_coverage_ = property(variational.deviations), property(vector_coverage)
 

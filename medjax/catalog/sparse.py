@@ -160,7 +160,7 @@ _CODING = Family(
 
 def _codes(model: TopicModel, x: Documents | Counted) -> np.ndarray:
     """θ, documents x topics. `transform` gives them scaled to sum to 1."""
-    return cast(FittedSTC, model.fitted_).solve(model.count(x).counts).codes
+    return cast(FittedSTC, model.fitted_.original).solve(model.count(x).counts).codes
 
 
 class STC(TopicModel):

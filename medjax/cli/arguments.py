@@ -38,6 +38,13 @@ def define_path(
     )
 
 
+def whole_numbers(flag: str, texts: list[str]) -> list[int]:
+    """Those of a list, each once."""
+    if not all(text.strip().isdecimal() for text in texts):
+        raise ValueError(f"--{flag} must be whole numbers, such as 10,20; got {','.join(texts)!r}")
+    return list(dict.fromkeys(map(int, texts)))
+
+
 def parse(values: flags.FlagValues, arguments: list[str]) -> None:
     """Set `values`.
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from absl import flags
 
 from medjax.cli import common, data_flags
@@ -12,8 +13,9 @@ from medjax.cli.arguments import define_path
 from medjax.cli.evaluation import without_nan
 from medjax.data.documents import Vocabulary
 from medjax.data.files.vectors import read_vectors
-from medjax.estimators.assessment import assess
+from medjax.estimators.assessment import assess, topic_scores
 from medjax.metrics.coherence import MAX_WORDS
+from medjax.report import tables
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -22,6 +24,7 @@ def define_flags(values: flags.FlagValues) -> None:
     define_path(values, "reference", "A file to count coherence in, if not --data.", several=True)
     define_path(values, "train", "A labelled file, for an SVM on the proportions.", several=True)
     define_options(values)
+    flags.DEFINE_bool("by_topic", False, "Score each topic alone.", values)
     flags.DEFINE_bool("json", False, "Print one JSON object.", values)
 
 
@@ -47,9 +50,24 @@ def run(values: flags.FlagValues) -> None:
     read = partial(data_flags.read, options=data_flags.options(values), trained=model.layout_)
     if values.reference:
         options["reference"] = read(values.reference).documents
+    if values.by_topic:
+        _print_by_topic(topic_scores(model, **{"reference": data.documents} | options), values.json)
+        return
     if values.train:
         options["train"] = read(values.train, need_labels=True)[:2]
     labels = data.labels if data.is_labelled and not model.head.has_numbers else None
     scores = assess(model, data.documents, labels, **options)
     lines = (f"{name:<20}{value:.4f}" for name, value in scores.items())
     print(json.dumps(without_nan(scores)) if values.json else "\n".join(lines))
+
+
+def _print_by_topic(columns: dict[str, Any], as_json: bool) -> None:
+    columns["name"] = columns.pop("name")
+    rows = list(zip(*(np.asarray(column).tolist() for column in columns.values()), strict=True))
+    if as_json:
+        print(
+            json.dumps({"topics": [without_nan(dict(zip(columns, x, strict=True))) for x in rows]})
+        )
+        return
+    cells = [[f"{x:.3f}" if isinstance(x, float) else x for x in row] for row in rows]
+    print(tables.aligned([list(columns), *cells], ">" * (len(columns) - 1) + "<"))

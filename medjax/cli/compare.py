@@ -1,8 +1,9 @@
 """Train several models, or numbers of topics, on one file, and compare them."""
 
-import importlib.util
 import itertools
 import logging
+from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,8 @@ lazy from matplotlib.figure import Figure
 
 from medjax.arrays.indexing import ceil_div
 from medjax.catalog.lda import LDA
-from medjax.cli import data_flags, model_flags
-from medjax.cli.arguments import define_path
+from medjax.cli import data_flags, model_flags, outputs
+from medjax.cli.arguments import define_path, whole_numbers
 from medjax.cli.assess import assessment_options, define_options
 from medjax.data.dataset import Dataset
 from medjax.data.documents import Limits, Vocabulary
@@ -25,15 +26,16 @@ from medjax.data.text.counting import splitting_once
 from medjax.data.text.tokenizer import Tokenizer
 from medjax.estimators import MODELS
 from medjax.estimators.base import TopicModel
-from medjax.estimators.comparison import STABLE_COSINE, Entry, compare
+from medjax.estimators.comparison import STABLE_COSINE, Entry, compare, suggest
 from medjax.estimators.declaration import trainable
 from medjax.estimators.inputs import Covariates
-from medjax.paths import replacing
 from medjax.report import tables
 
 _MEASURES = {
     **dict.fromkeys(("perplexity", "perplexity_bound"), ",.0f"),
-    **dict.fromkeys(("npmi", "c_v", "wesim", "diversity", "nmi", "purity"), ".3f"),
+    **dict.fromkeys(("npmi", "c_v", "wesim", "exclusivity", "diversity"), ".3f"),
+    "stability": ".2f",
+    **dict.fromkeys(("nmi", "purity"), ".3f"),
     **dict.fromkeys(("svm_accuracy", "svm_micro_f1", "accuracy", "micro_f1", "r2"), ".3f"),
     "seconds": ".1f",
 }
@@ -55,11 +57,12 @@ def define_flags(values: flags.FlagValues) -> None:
 
 @splitting_once()
 def run(values: flags.FlagValues) -> None:
-    sizes, seeds = (_numbers(values, name) for name in ("n_topics", "seeds"))
+    sizes = whole_numbers("n_topics", values.n_topics)
+    seeds = whole_numbers("seeds", values.seeds or [""])
     models = _models(values, sizes)
     model_flags.check_covariates(values, models)
     if values.plot:
-        _check_plot(Path(values.plot))
+        outputs.check_plot(Path(values.plot), "--plot")
     regression = any(model.head.has_numbers for model in models)
     need_labels = any(model.head.has_labels for model in models)
     read, reading = partial(data_flags.read, numeric=regression), data_flags.options(values)
@@ -79,15 +82,11 @@ def run(values: flags.FlagValues) -> None:
         entries.append(compare(model, train, test, seeds, not regression, covariates, **options))
     measures = [name for name in _MEASURES if any(np.isfinite(e.mean(name)) for e in entries)]
     _print_table(entries, measures)
+    for name, own in _by_model(entries).items():
+        if len(own) > 1:
+            print("\nFor {}, try {} topics. {}".format(name, *suggest(own)))
     if values.plot:
         _plot(entries, measures, Path(values.plot))
-
-
-def _numbers(values: flags.FlagValues, name: str) -> list[int]:
-    texts = getattr(values, name)
-    if not all(map(str.isdecimal, texts)) or (name == "seeds" and not texts):
-        raise ValueError(f"--{name} must be whole numbers, such as 10,20; got {','.join(texts)!r}")
-    return list(dict.fromkeys(map(int, texts)))
 
 
 def _models(values: flags.FlagValues, sizes: list[Any]) -> list[TopicModel]:
@@ -118,13 +117,25 @@ def _split(data: Dataset, has_classes: bool) -> tuple[Dataset, Dataset]:
     return data.subset(np.flatnonzero(~held_out)), data.subset(np.flatnonzero(held_out))
 
 
+def _by_model(entries: list[Entry]) -> dict[str, list[Entry]]:
+    found = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: entry.n_topics):
+        found[entry.name].append(entry)
+    return found
+
+
 def _print_table(entries: list[Entry], measures: list[str]) -> None:
-    rows = [["model", "topics", *measures]]
-    for entry in entries:
-        cells = [(entry.mean(name), _MEASURES[name]) for name in measures]
-        rows.append([entry.name, str(entry.n_topics)])
-        rows[-1] += [format(value, form) if np.isfinite(value) else "-" for value, form in cells]
-    print(tables.aligned(rows, "<>"))
+    def table(statistic: Callable[[Entry, str], float]) -> str:
+        rows = [["model", "topics", *measures]]
+        for entry in entries:
+            cells = [(statistic(entry, name), _MEASURES[name]) for name in measures]
+            rows.append([entry.name, str(entry.n_topics)])
+            rows[-1] += [format(x, form) if np.isfinite(x) else "-" for x, form in cells]
+        return tables.aligned(rows, "<>")
+
+    print(table(Entry.mean))
+    if len(entries[0].scores) > 1:
+        print("\nStandard deviations over the seeds:", table(Entry.spread), sep="\n")
     for entry in entries:
         if entry.stability is not None:
             stable = np.flatnonzero(entry.stability >= STABLE_COSINE)
@@ -134,23 +145,22 @@ def _print_table(entries: list[Entry], measures: list[str]) -> None:
                 print(f"  topic {topic:<4}{entry.stability[topic]:.2f}  {words}")
 
 
-def _check_plot(path: Path) -> None:
-    if not importlib.util.find_spec("matplotlib"):
-        raise ValueError("--plot needs matplotlib; install medjax[plot]")
-    if path.suffix.lower() not in (".png", ".svg", ".pdf") or not path.parent.is_dir():
-        raise ValueError("--plot must be a .png, .svg or .pdf file in a folder that exists")
-    if path.exists():
-        raise ValueError(f"{path} exists; choose another --plot, or delete it")
-
-
 def _plot(entries: list[Entry], measures: list[str], path: Path) -> None:
-    n_rows = ceil_div(len(measures), 4)
+    n_rows = ceil_div(len(measures) + 1, 4)
     figure = Figure((13, 3 * n_rows + 0.5), layout="constrained")
-    for place, measure in enumerate(measures, 1):
-        axes = figure.add_subplot(n_rows, 4, place, title=measure, xlabel="topics")
-        for name in dict.fromkeys(entry.name for entry in entries):
-            points = sorted((e.n_topics, e.mean(measure)) for e in entries if e.name == name)
-            axes.plot(*zip(*points, strict=True), "o-", label=name)
-    figure.legend(handles=axes.lines, loc="outside upper center", ncols=6)
-    with replacing(path) as file:
-        figure.savefig(file, format=path.suffix[1:].lower())
+    frontier = figure.add_subplot(n_rows, 4, 1, xlabel="npmi", ylabel="exclusivity")
+    panels = [
+        figure.add_subplot(n_rows, 4, place, title=measure, xlabel="topics")
+        for place, measure in enumerate(measures, 2)
+    ]
+    for name, own in _by_model(entries).items():
+        sizes = [entry.n_topics for entry in own]
+        points = [(entry.mean("npmi"), entry.mean("exclusivity")) for entry in own]
+        frontier.plot(*zip(*points, strict=True), "o-", label=name)
+        for size, point in zip(sizes, points, strict=True):
+            frontier.annotate(str(size), point, (4, 4), textcoords="offset points")
+        for axes, measure in zip(panels, measures, strict=True):
+            means, spreads = np.array([(e.mean(measure), e.spread(measure)) for e in own]).T
+            axes.errorbar(sizes, means, np.nan_to_num(spreads), fmt="o-")
+    figure.legend(handles=frontier.lines, loc="outside upper center", ncols=6)
+    outputs.write_plot(path, figure)

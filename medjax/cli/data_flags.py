@@ -58,7 +58,7 @@ def read(
     **purpose: Any,
 ) -> Dataset:
     """Read this process's part of the files, and say how. `purpose` goes to `read_dataset`."""
-    files = _matches(patterns)
+    files = matches(patterns)
     is_shared = len(files) < group.size
     own = files if is_shared else _own_files(files, group)
     data = read_dataset(own, options, group=group, **purpose)
@@ -72,13 +72,13 @@ def read(
 def read_stream(values: flags.FlagValues) -> Iterator[Dataset]:
     """The parts of --data. Later files are read by the columns of the first."""
     first = None
-    for file in _matches(values.data):
+    for file in matches(values.data):
         for part in read_in_parts(Path(file), options(values), first or Layout()):
             first = first or part.layout
             yield part
 
 
-def _matches(patterns: Sequence[str]) -> list[str]:
+def matches(patterns: Sequence[str]) -> list[str]:
     """Each file once. A name that matches nothing is left for the reader to refuse."""
     found = ([x] if os.path.exists(x) else sorted(glob.glob(x)) or [x] for x in patterns)
     return list({os.path.abspath(file): file for files in found for file in files}.values())

@@ -6,10 +6,11 @@ import numpy as np
 from absl import flags
 
 from medjax.catalog.medlda import MedLDA
-from medjax.cli import common, spreadsheet
+from medjax.cli import common
 from medjax.cli.arguments import define_path
 from medjax.data.dataset import Dataset
 from medjax.data.docstrings import scipy_docstrings
+from medjax.data.files.writing import csv_bytes
 from medjax.paths import write_files
 from medjax.report import page
 from medjax.report.summary import summarise
@@ -33,9 +34,7 @@ def run(values: flags.FlagValues) -> None:
     held_out = np.random.default_rng(values.seed).random(len(texts)) < _HELD_OUT_SHARE
     if values.export:
         files = {
-            Path(values.export, name): spreadsheet.as_file(
-                {"text": texts[rows], "label": labels[rows]}
-            )
+            Path(values.export, name): csv_bytes([("text", texts[rows]), ("label", labels[rows])])
             for name, rows in (("train.csv", ~held_out), ("test.csv", held_out))
         }
         if existing := [path for path in files if path.exists()]:

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from absl import flags
 
-from medjax.cli import common, data_flags, spreadsheet
+from medjax.cli import common, data_flags
 from medjax.cli.arguments import define_path
 from medjax.data.cells import fold_cell, fold_name
 from medjax.data.dataset import ReadOptions
 from medjax.data.files import naming
 from medjax.data.files.formats import read_file
 from medjax.data.files.tables import Table
+from medjax.data.files.writing import csv_bytes
 from medjax.metrics import intrusion
 from medjax.paths import as_path, write_files
 
@@ -50,7 +51,7 @@ def run(values: flags.FlagValues) -> None:
     columns["text"] = [question.pop("text") for question in key]
     for place, letter in enumerate(_LETTERS):
         columns[letter] = ["".join(question["options"][place:][:1]) for question in key]
-    questions = spreadsheet.as_file(columns | {"answer": [""] * len(key)})
+    questions = csv_bytes((columns | {"answer": [""] * len(key)}).items())
     write_files({folder / QUESTIONS: questions, folder / KEY: json.dumps(key, indent=1).encode()})
     _log.info("wrote %d questions to %s; keep %s back", len(key), folder / QUESTIONS, KEY)
 

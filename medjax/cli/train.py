@@ -16,10 +16,11 @@ from medjax.cli.arguments import define_path
 from medjax.cli.evaluation import print_evaluation
 from medjax.data.dataset import Dataset, ReadOptions
 from medjax.data.labels import summary as label_summary
-from medjax.estimators import folds, held_out
+from medjax.estimators import folds, held_out, load
 from medjax.estimators.base import TopicModel
+from medjax.estimators.preparation import plain_params
 from medjax.report import tables
-from medjax.report.summary import describe_held_out
+from medjax.report.headline import describe_held_out
 from medjax.storage.checkpoint import Checkpoint
 
 _log = logging.getLogger("medjax")
@@ -33,6 +34,8 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_float(
         "checkpoint_seconds", 10, "The least time between checkpoints.", 0, None, values
     )
+    description = "A saved model to go on from, whose topics keep their numbers and names."
+    define_path(values, "start", description)
     define_path(values, "test", "A file to score after training.", several=True)
     define_path(values, "test_labels_file", "As --labels_file, for --test.")
     description = "Without --test, also score a model on held-out rows; --noholdout skips that."
@@ -45,7 +48,8 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
-    model = _make_model(values)
+    old = load(values.start) if values.start else None
+    model = _make_model(values, old)
     checkpoint = Checkpoint(values.out, values.resume, values.checkpoint_seconds)
     if values.coordinator and "n_devices" not in model.declared_settings:
         raise ValueError(f"{model.name} trains on one device; drop --coordinator")
@@ -54,16 +58,20 @@ def run(values: flags.FlagValues) -> None:
     group = model.family.processes(model)
     claim = destination.claimed(Path(values.out), values.resume, values.overwrite)
     with claim if group.rank == 0 else contextlib.nullcontext():
-        _train(values, model, checkpoint, group)
+        _train(values, model, old, checkpoint, group)
 
 
 def _train(
-    values: flags.FlagValues, model: TopicModel, checkpoint: Checkpoint, group: ProcessGroup
+    values: flags.FlagValues,
+    model: TopicModel,
+    old: TopicModel | None,
+    checkpoint: Checkpoint,
+    group: ProcessGroup,
 ) -> None:
     if values.resume and not checkpoint.path.exists():
         _log.info("%s holds no checkpoint, so training starts from the beginning", values.out)
     parts = partial(data_flags.read_stream, values)
-    streamed = itertools.islice(parts(), 2) if hasattr(model, "fit_stream") else ()
+    streamed = itertools.islice(parts(), 2) if hasattr(model, "fit_stream") and not old else ()
     if len(layouts := [part.layout for part in streamed]) > 1:
         test = _read_test(
             values, data_flags.options(values, split_labels=False), trained=layouts[0]
@@ -72,7 +80,7 @@ def _train(
         model.fit_stream(lambda: (part.documents for part in parts()), _cleared(checkpoint, group))
         model.provenance_.layout = layouts[0]
     else:
-        test = _fit(values, model, checkpoint, group)
+        test = _fit(values, model, old, checkpoint, group)
     if group.rank == 0:
         model.set_params(verbose=False).save(values.out)
         checkpoint.remove()
@@ -84,7 +92,11 @@ def _train(
 
 
 def _fit(
-    values: flags.FlagValues, model: TopicModel, checkpoint: Checkpoint, group: ProcessGroup
+    values: flags.FlagValues,
+    model: TopicModel,
+    old: TopicModel | None,
+    checkpoint: Checkpoint,
+    group: ProcessGroup,
 ) -> Dataset | None:
     """Also return the test set, which is read first so that a bad one is refused early."""
     options = data_flags.options(values, split_labels=model.head.has_classes)
@@ -95,6 +107,8 @@ def _fit(
         group,
         need_labels=model.head.has_labels,
         numeric=numeric,
+        classes=old.head_.class_names if old and old.head.has_classes else None,
+        trained=old.layout_ if old else None,
     )
     if model.head.has_classes:
         classes = label_summary.count_labels(data.labels)
@@ -103,7 +117,11 @@ def _fit(
     if group.rank == 0:
         test = _read_test(values, options, classes=classes, trained=layout, numeric=numeric)
     prepared = model.prepare(
-        data.documents, data.labels, checkpoint if values.resume else None, data.covariates or None
+        data.documents,
+        data.labels,
+        checkpoint if values.resume else None,
+        data.covariates or None,
+        old,
     )
     if prepared.tuning:
         _print_tuning(prepared.tuning)
@@ -129,9 +147,15 @@ def _cleared(checkpoint: Checkpoint, group: ProcessGroup) -> Checkpoint:
     return checkpoint
 
 
-def _make_model(values: flags.FlagValues) -> TopicModel:
+def _make_model(values: flags.FlagValues, old: TopicModel | None) -> TopicModel:
+    """It has the settings that were given to `old`, but for K, unless the flags change them."""
     given = model_flags.given(values) | model_flags.given_stop_words(values)
-    return model_flags.make_model(**given, random_state=values.seed, verbose=True)
+    if old and not values["model"].present:
+        given["model"] = old.name
+    if old and given["model"] == old.name:
+        given = plain_params(old) | {"n_topics": None, "n_devices": None} | given
+        given = {name: value for name, value in given.items() if value is not None}
+    return model_flags.make_model(**given | {"random_state": values.seed, "verbose": True})
 
 
 def _read_test(values: flags.FlagValues, options: ReadOptions, **purpose: Any) -> Dataset | None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medjax.data.cells import Number, cell_text, fold_cell, is_missing
+from medjax.data.dates import read_dates
 from medjax.data.labels.spelling import label_key
 from medjax.data.labels.values import UNKNOWN, decimal_mark, read_values
 
@@ -54,10 +55,32 @@ def with_mark(columns: Mapping[str, list[str]], decimal: str) -> dict[str, list[
     """With the columns of numbers rewritten plainly, given their decimal mark."""
     return {
         name: list(map(Number, _numbers(name, cells, decimal)))
-        if _are_numbers(set(_keys(cells)))
+        if _are_numbers(set(_keys(cells))) and read_dates(name, cells) is None
         else cells
         for name, cells in columns.items()
     }
+
+
+def as_numbers(name: str, cells: list[Any]) -> np.ndarray | None:
+    """With NaN for what is missing; None unless over two different cells, and most, are numbers."""
+    levels = set(_keys(cells)) - UNKNOWN
+    n_numbers = sum(map(_looks_numeric, levels))
+    return _numbers(name, cells) if n_numbers > max(2, len(levels) / 2) else None
+
+
+def as_categories(name: str, cells: list[Any]) -> tuple[list[str], np.ndarray]:
+    """In order and as first spelt; and each cell's place among them, or -1 if it is missing."""
+    keys = _keys(cells)
+    spellings = dict(zip(keys[::-1], cells[::-1], strict=True))
+    levels = sorted(filter(None, spellings), key=lambda key: (key.isdecimal() * len(key), key))
+    if len(levels) > MAX_FEATURES:
+        raise ValueError(
+            f"{name!r} has {len(levels):,} categories, past the limit of {MAX_FEATURES}; group the "
+            "rare ones"
+        )
+    places = {key: place for place, key in enumerate(levels)}
+    names = [cell_text(spellings[key]).strip() for key in levels]
+    return names, np.array([places.get(key, -1) for key in keys], int)
 
 
 def learn(columns: Columns) -> list[Feature]:

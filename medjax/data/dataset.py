@@ -54,6 +54,14 @@ class WordCounts:
         return self.counts.shape
 
 
+class Column(NamedTuple):
+    """One of a table's, as its file holds it, with a cell for each document."""
+
+    name: str
+    cells: Any  # a list, or Arrow's array
+    is_typed: bool = False  # whether its format tells numbers from text
+
+
 class Dataset(NamedTuple):
     """Ids and classes are text. A label is None if unknown, and a list if multi-label."""
 
@@ -64,6 +72,8 @@ class Dataset(NamedTuple):
     covariates: Mapping[str, list[str]] = frozendict()
     rows: Sequence[int] | None = None  # from 1 under any header, counting the empty rows too
     layout: Layout = Layout()
+    columns: Sequence[Column] = ()  # all of the table's, to give back; a `subset` has none
+    separator: str | None = None  # of its cells, in delimited text
 
     @property
     def row_numbers(self) -> Sequence[int]:

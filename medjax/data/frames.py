@@ -1,10 +1,13 @@
-"""Read a DataFrame of numbers by its columns' names, without importing pandas."""
+"""Read a DataFrame of numbers by its columns' names, and make one. Only that needs pandas."""
 
+import importlib.util
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+lazy import pandas as pd
 
 from medjax.corpus import as_counts
 
@@ -38,3 +41,9 @@ def counts_of(frame: Any) -> tuple[sparse.csr_array, list[str] | None]:
     if values.dtype.kind == "O":  # pandas' nullable types, or a mix
         values = frame.to_numpy(float, na_value=np.nan)
     return as_counts(values), column_names(frame)
+
+
+def as_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
+    if not importlib.util.find_spec("pandas"):
+        raise ModuleNotFoundError("tables need pandas; install medjax[notebook]")
+    return pd.DataFrame(dict(columns))

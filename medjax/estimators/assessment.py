@@ -1,7 +1,7 @@
 """One yardstick, for our models and for the topics of any other library."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from medjax.corpus import Sequences
 from medjax.data.documents import Counted, Documents, Vocabulary
+from medjax.data.frames import as_frame
 from medjax.data.labels.classes import LabelCodec
 from medjax.data.text.tokenizer import Tokenizer
 from medjax.estimators.base import TopicModel
@@ -16,6 +17,7 @@ from medjax.estimators.family import Trained
 from medjax.estimators.fitted import Learnt
 from medjax.estimators.saving import Provenance
 from medjax.estimators.settings import Settings
+from medjax.estimators.topic_tables import Columns, exclusivity
 from medjax.metrics import coherence, proportions, topics
 
 _DIVERSITY_WORDS = 25
@@ -64,8 +66,9 @@ def assess(
     window: int | None = None,
     n_words: int = 10,
     vectors: Mapping[str, Any] | None = None,
-) -> dict[str, float]:
-    """Every score of a model's topics that the arguments allow.
+    by_topic: bool = False,
+) -> Any:
+    """Every score of a model's topics that the arguments allow, by name.
 
     Args:
         model: a fitted model, or a topics x words matrix.
@@ -77,15 +80,21 @@ def assess(
             for counts, which have no order and so no C_v either.
         n_words: the top words of a topic that coherence looks at.
         vectors: a vector for each word, for WESim.
+        by_topic: whether to give a DataFrame of each topic's own scores instead.
     """
     model = model if isinstance(model, TopicModel) else from_topic_word(model)
-    counted, reference = model.count(x), x if reference is None else reference
-    fitted = model.fitted_
+    reference = x if reference is None else reference
+    if by_topic:
+        return as_frame(topic_scores(model, reference, window, n_words, vectors))
+    counted, fitted = model.count(x), model.fitted_
     shares, top = fitted.infer(counted), fitted.judged_columns(n_words)
-    scores = fitted.perplexities(counted) | _coherence(model, top, reference, window)
+    scores = fitted.perplexities(counted)
+    for name, (score, together) in _coherences(model, top, reference, window).items():
+        scores[name] = score(together)
     if vectors is not None:
         scores["wesim"] = coherence.wesim(model.top_words(n_words, distinctive=False), vectors)
     scores |= {
+        "exclusivity": float(np.nanmean(exclusivity(fitted, n_words))),
         "diversity": topics.diversity(fitted.judged_columns(_DIVERSITY_WORDS)),
         "topic_sparsity": topics.sparsity(fitted.word_weights()),
         "document_sparsity": topics.sparsity(shares),
@@ -96,7 +105,7 @@ def assess(
             raise ValueError(f"x has {len(shares):,} documents but y has {len(signs):,} labels")
         if codec.form == "single":
             rows = signs.any(axis=1)
-            subjects = shares[:, : fitted.background]
+            subjects = shares[:, np.arange(shares.shape[1]) != fitted.background]
             scores |= proportions.clustering(
                 subjects[rows], codec.members(signs)[rows].argmax(axis=1)
             )
@@ -110,6 +119,25 @@ def assess(
     return scores
 
 
+def topic_scores(
+    model: TopicModel,
+    reference: Any,
+    window: int | None = None,
+    n_words: int = 10,
+    vectors: Mapping[str, Any] | None = None,
+) -> Columns:
+    """Those of `assess` that are means over the topics, for each; NaN for an empty one."""
+    fitted = model.fitted_
+    top, in_use = fitted.top_columns(n_words, distinctive=False), fitted.sizes > 0
+    columns: Columns = {"topic": np.arange(len(top)), "name": fitted.names}
+    for name, counted in _coherences(model, top, reference, window).items():
+        columns[name] = np.where(in_use, coherence.by_topic(*counted), np.nan)
+    if vectors is not None:
+        words = model.top_words(n_words, distinctive=False)
+        columns["wesim"] = np.array([coherence.wesim([row], vectors) for row in words])
+    return columns | {"exclusivity": exclusivity(fitted, n_words)}
+
+
 def top_word_sequences(model: TopicModel, x: Documents, top: np.ndarray) -> Sequences | None:
     """Where the columns in `top` are in `x`, for `metrics.coherence`; None for counts."""
     # Most of the time goes on looking words up, and it is least among the top words alone.
@@ -117,9 +145,10 @@ def top_word_sequences(model: TopicModel, x: Documents, top: np.ndarray) -> Sequ
     return model.vocabulary_.find_in_order(x, columns)
 
 
-def _coherence(
+def _coherences(
     model: TopicModel, top: np.ndarray, reference: Any, window: int | None
-) -> dict[str, float]:
+) -> dict[str, tuple[Callable[[coherence.Together], float], coherence.Together]]:
+    """Each score, and the counts that it takes."""
     ordered = top_word_sequences(model, reference, top)
     source = ordered or model.count(reference).counts
     documents = coherence.count(top, source)
@@ -127,7 +156,7 @@ def _coherence(
     windows = coherence.count(top, source, window) if window else documents
     if absent := len(np.unique(top[np.diagonal(documents.counts, axis1=1, axis2=2) == 0])):
         _log.info("%d of the top words are not in the reference", absent)
-    scores = {"npmi": coherence.npmi(windows), "pmi": coherence.pmi(windows)}
+    scores: dict[str, Any] = {"npmi": (coherence.npmi, windows), "pmi": (coherence.pmi, windows)}
     if ordered:
-        scores["c_v"] = coherence.c_v(coherence.count(top, source, coherence.C_V_WINDOW))
-    return scores | {"umass": coherence.umass(documents)}
+        scores["c_v"] = coherence.c_v, coherence.count(top, source, coherence.C_V_WINDOW)
+    return scores | {"umass": (coherence.umass, documents)}

@@ -1,9 +1,10 @@
 """The base of every model: what it declares, and all that follows from that."""
 
+import dataclasses
 import functools
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -13,12 +14,22 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.metaestimators import available_if
+lazy import pandas as pd
 
 from medjax.arrays.digests import row_hashes
 from medjax.data import covariates as coding
 from medjax.data.dataset import Layout
 from medjax.data.documents import Counted, Documents, Vocabulary
-from medjax.estimators import declaration, explanation, preparation, pyldavis, saving
+from medjax.data.frames import as_frame
+from medjax.estimators import (
+    declaration,
+    editing,
+    explanation,
+    preparation,
+    pyldavis,
+    saving,
+    topic_tables,
+)
 from medjax.estimators.declaration import LabelledProperty
 from medjax.estimators.explanation import Explanation
 from medjax.estimators.family import Family, Trained
@@ -64,7 +75,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
     provenance_: saving.Provenance
 
     # scikit-learn takes any argument but X and y for metadata.
-    __metadata_request__fit = {"x": UNUSED, "checkpoint": UNUSED}
+    __metadata_request__fit = {"x": UNUSED, "checkpoint": UNUSED, "start": UNUSED}
     __metadata_request__transform = __metadata_request__score = {"x": UNUSED}
 
     if TYPE_CHECKING:
@@ -92,6 +103,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
         y: Any = None,
         checkpoint: Checkpoint | None = None,
         covariates: Any = None,
+        start: TopicModel | None = None,
     ) -> Self:
         """Learn the vocabulary and the model, replacing any earlier fit.
 
@@ -100,8 +112,9 @@ class TopicModel(TransformerMixin, BaseEstimator):
             y: a label for each document, with None for unknown. A model without labels ignores it.
             checkpoint: where to keep the progress, and to resume from.
             covariates: a column, or a table or mapping of columns, of categories or numbers.
+            start: an earlier model of this class, whose topics keep their numbers and names.
         """
-        return self.fit_prepared(self.prepare(x, y, checkpoint, covariates), checkpoint)
+        return self.fit_prepared(self.prepare(x, y, checkpoint, covariates, start), checkpoint)
 
     def prepare(
         self,
@@ -109,12 +122,13 @@ class TopicModel(TransformerMixin, BaseEstimator):
         y: Any = None,
         checkpoint: Checkpoint | None = None,
         covariates: Any = None,
+        start: TopicModel | None = None,
     ) -> TrainingSet:
         """The first half of `fit`: check and count the data, and resolve the settings.
 
         Those left at None are the `checkpoint`'s, if there is one, whatever today's defaults are.
         """
-        return preparation.prepare(self, x, y, checkpoint, covariates)
+        return preparation.prepare(self, x, y, checkpoint, covariates, start)
 
     def fit_prepared(self, data: TrainingSet, checkpoint: Checkpoint | None = None) -> Self:
         """The second half of `fit`: train on what `prepare` returned."""
@@ -126,14 +140,45 @@ class TopicModel(TransformerMixin, BaseEstimator):
         s, program = data.settings, self.family.program(self, data)
         options = (self.verbose, checkpoint, identity, data.group)
         trained, history = loop.train(program, s.seed, s.n_iter, *options)
+        if data.start:
+            fitted = self.family.fitted.of(self, trained.learnt)
+            trained = data.start.numbered(trained, fitted, self.family.starts_warm(self, data))
         return self.become(trained, saving.Provenance.of(data, history))
 
     def become(self, trained: Trained, provenance: saving.Provenance) -> Self:
         """Be the fitted model of what a program, or a file, has left."""
-        no_labels = Head(np.empty((0, trained.learnt.settings.n_topics)))
+        self.fitted_ = editing.fitted_of(self, trained.learnt)
+        no_labels = Head(np.empty((0, self.settings_.n_topics)))
         self.head_, self.provenance_ = trained.head or no_labels, provenance
-        self.fitted_ = self.family.fitted.of(self, trained.learnt)
         return self
+
+    def rename(self, names: Mapping[int, str | None]) -> Self:
+        """A new model, with these names for these topics. None restores an automatic name."""
+        return self.edit(names=names)
+
+    def merge(self, topics: Iterable[int]) -> Self:
+        """A new model, in which these topics are one, at the lowest of their numbers.
+
+        Later topics move down. A classifier gives it the mean of their weights, by their sizes.
+        """
+        return self.edit(merge=[topics])
+
+    def drop(self, topics: Iterable[int]) -> Self:
+        """A new model without these topics. The others' shares sum to 1; later ones move down."""
+        return self.edit(drop=topics)
+
+    def edit(
+        self,
+        names: Mapping[int, str | None] = frozendict(),
+        merge: Iterable[Iterable[int]] = (),
+        drop: Iterable[int] = (),
+    ) -> Self:
+        """`rename`, `merge` each group and `drop` at once, all by this model's numbers."""
+        trained = editing.edit(self.fitted_, self.head_, names, merge, drop)
+        provenance = dataclasses.replace(self.provenance_)
+        if trained.head is not self.head_:  # The score was of other predictions.
+            provenance.held_out = None
+        return self.copy_with().become(trained, provenance)
 
     def copy_with(self, **changes: Any) -> Self:
         """A model that is not fitted, with the same settings but for these."""
@@ -162,6 +207,11 @@ class TopicModel(TransformerMixin, BaseEstimator):
     def topic_word_(self) -> np.ndarray:
         """φ, topics x words; each row sums to 1."""
         return self.fitted_.topic_word()
+
+    @property
+    def topic_names_(self) -> list[str]:
+        """Those given by `rename`, and otherwise a few of each topic's words."""
+        return list(self.fitted_.names)
 
     @property
     def word_topic_counts_(self) -> np.ndarray:
@@ -210,13 +260,37 @@ class TopicModel(TransformerMixin, BaseEstimator):
         """What `tune` tried, if it was set."""
         return self.provenance_.tuning
 
-    def top_words(self, n: int = 10, distinctive: bool = True) -> list[list[str]]:
+    def top_words(
+        self, n: int = 10, distinctive: bool = True, weights: bool = False
+    ) -> list[list[Any]]:
         """Each topic's `n` most distinctive words; column numbers if trained on a count matrix.
 
-        If not `distinctive`, they are its most probable. A topic lists only words that it holds, so
-        one that training left empty lists none.
+        If not `distinctive`, they are its most probable. With `weights`, each is paired with its
+        probability in the topic. A topic lists only words that it holds, so an empty one has none.
         """
-        return self.fitted_.top_words(n, distinctive)
+        words = self.fitted_.top_words(n, distinctive)
+        if not weights:
+            return words
+        phi = np.take_along_axis(self.topic_word_, self.fitted_.top_columns(n, distinctive), 1)
+        return [list(zip(*pair, strict=False)) for pair in zip(words, phi.tolist(), strict=True)]
+
+    def topic_table(self, x: Documents | Counted | None = None) -> pd.DataFrame:
+        """A row for each topic: its `name`, mean `share` of `x`, `words`, and `nearest` topic.
+
+        Its 10 most probable words give its `coherence`, their NPMI in `x`, and its `exclusivity`,
+        their mean part of what all the topics give them. Without `x`, shares are of the training
+        tokens, and there is no coherence.
+        """
+        counted = None if x is None else self.count(x)
+        return as_frame(topic_tables.topic_table(self.fitted_, counted))
+
+    def typical_documents(self, x: Documents | Counted, n: int = 5) -> pd.DataFrame:
+        """Up to `n` documents for each `topic`: the `row` in `x`, from 0, and the topic's `share`.
+
+        In each, the topic is the largest but for any background, and shows some of its top words.
+        No two of a topic's are copies, or nearly so.
+        """
+        return as_frame(topic_tables.typical_documents(self.fitted_, self.count(x), n))
 
     def count(self, x: Documents | Counted) -> Counted:
         """Split and count documents as the model does. Any method takes the result for `x`."""
@@ -325,6 +399,16 @@ class TopicModel(TransformerMixin, BaseEstimator):
         """
         return pyldavis.arguments(self.fitted_, self.count(x))
 
+    def _repr_html_(self) -> str | None:
+        """In a notebook, a fitted model shows its topics, and any other its settings."""
+        if self.__sklearn_is_fitted__():
+            return topic_tables.as_html(self.fitted_, repr(self))
+        return super()._repr_mimebundle_().get("text/html")
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        page = self._repr_html_()
+        return {"text/plain": repr(self)} | ({"text/html": page} if page else {})
+
     def __getattr__(self, name: str) -> Any:
         if name.endswith("_") and not name.startswith("_") and not self.__sklearn_is_fitted__():
             raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
@@ -337,7 +421,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "fitted_" in state:
-            self.fitted_ = self.family.fitted.of(self, state["fitted_"])
+            self.fitted_ = editing.fitted_of(self, state["fitted_"])
 
     def __sklearn_is_fitted__(self) -> bool:
         return "fitted_" in vars(self)

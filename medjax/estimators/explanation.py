@@ -1,6 +1,6 @@
 """A prediction taken apart into its topics, and into its words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,10 +18,17 @@ class Contribution(NamedTuple):
     proportion: float  # of the document
     weight: float  # of the topic, for the label
     words: list[str]  # the topic's most distinctive
+    name: str
 
     @property
     def value(self) -> float:
         return self.proportion * self.weight
+
+    def title(self, n_words: int) -> str:
+        """Its number and words, with its name unless that is only some of them."""
+        is_automatic = set(self.name.split(", ")) <= set(self.words)
+        name = "" if is_automatic else f", {self.name}"
+        return f"topic {self.topic}{name} ({' '.join(self.words[:n_words])})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +48,7 @@ class Explanation:
     proportions: np.ndarray = field(repr=False)
     weights: np.ndarray = field(repr=False)
     topic_words: list[list[str]] = field(repr=False)
+    topic_names: list[str] = field(repr=False)
     from_word_terms: float | None = None
 
     @property
@@ -59,16 +67,19 @@ class Explanation:
     def largest(self, n: int) -> list[Contribution]:
         order = np.argsort(-np.abs(self.proportions * self.weights), kind="stable")[:n].tolist()
         return [
-            Contribution(k, float(self.proportions[k]), float(self.weights[k]), self.topic_words[k])
+            Contribution(
+                k,
+                float(self.proportions[k]),
+                float(self.weights[k]),
+                self.topic_words[k],
+                self.topic_names[k],
+            )
             for k in order
         ]
 
     def topic_terms(self, n: int = _SHOWN, n_words: int = 3) -> list[tuple[str, float]]:
         """The `n` largest topics, the rest together, and any word terms: the whole score."""
-        terms = [
-            (f"topic {part.topic} ({' '.join(part.words[:n_words])})", part.value)
-            for part in self.largest(n)
-        ]
+        terms = [(part.title(n_words), part.value) for part in self.largest(n)]
         terms = _with_rest(terms, len(self.weights), "topics", self.from_topics)
         own = [] if self.from_word_terms is None else [("word terms", self.from_word_terms)]
         return terms + own
@@ -106,17 +117,37 @@ def explain_each(fitted: Fitted, head: Head, counted: Counted, label: Any) -> It
     names = head.explained_names
     if label is not None and label not in names:
         raise ValueError(f"{label!r} is not one of this model's classes_")
-    topic_words, each = fitted.top_words(8, distinctive=True), fitted.infer(counted)
-    best = head.explained(head.scores(each, counted.counts)).argmax(axis=1)
-    weights, terms = head.explained(head.coef.T).T, head.word_terms
+    each = fitted.infer(counted)
+    rows = head.explained(head.scores(each, counted.counts)).argmax(axis=1)
+    rows = rows if label is None else np.full_like(rows, names.index(label))
+    directions = head.explained(np.eye(len(head.coef), dtype=np.float32)).T
+    yield from explain_along(
+        fitted, head, counted, each, ((names[row], directions[row]) for row in rows)
+    )
+
+
+def explain_along(
+    fitted: Fitted,
+    head: Head,
+    counted: Counted,
+    proportions: np.ndarray,
+    questions: Iterable[tuple[Any, np.ndarray]],
+) -> Iterator[Explanation]:
+    """Each document's question is a label, and what it adds of each task's score.
+
+    The lead of one class over another, say, is +1 of the first and -1 of the second.
+    """
+    topics, terms = (fitted.top_words(8, distinctive=True), fitted.names), head.word_terms
     if terms:
         features = each_document(terms.features(counted.counts))
-    for doc, (columns, shares) in enumerate(fitted.word_shares(counted)):
-        row = best[doc] if label is None else names.index(label)
-        values, direct = shares @ weights[row], None
+    documents = zip(fitted.word_shares(counted), proportions, questions, strict=True)
+    for (columns, shares), whole, (label, direction) in documents:
+        tasks = np.flatnonzero(direction)
+        weights = direction[tasks] @ head.coef[tasks]
+        values, direct = shares @ weights, None
         if terms:
-            own = next(features)[1] * head.explained(terms.coef[:, columns].T)[:, row]
+            own = next(features)[1] * (direction[tasks] @ terms.coef[np.ix_(tasks, columns)])
             values, direct = values + own, float(own.sum())
         order = np.argsort(-np.abs(values), kind="stable")
         words = [(fitted.vocabulary.name(columns[i]), float(values[i])) for i in order]
-        yield Explanation(names[row], words, [], each[doc], weights[row], topic_words, direct)
+        yield Explanation(label, words, [], whole, weights, *topics, direct)

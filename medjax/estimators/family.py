@@ -28,8 +28,8 @@ def _dense_memory(model: Any, data: TrainingSet) -> float:
 
 def keep_rows(model: Any, data: TrainingSet, rows: np.ndarray) -> TrainingSet:
     """A fold of these rows alone, which has seen only their words."""
-    part = data.subset(rows)
-    seen = data.group.sum(part.counts.sum(axis=0)) > 0
+    part = _unflattered(data).subset(rows)
+    seen = (data.group.sum(part.counts.sum(axis=0)) > 0) | part.carried_words
     return part.replace(vocabulary=dataclasses.replace(data.vocabulary, seen=seen))
 
 
@@ -37,7 +37,12 @@ def hide_labels(model: Any, data: TrainingSet, rows: np.ndarray) -> TrainingSet:
     """A fold of every row, and so of the whole's shapes, in which only these have labels."""
     targets = np.zeros_like(data.targets)
     targets[rows] = data.targets[rows]
-    return data.replace(targets=targets)
+    return _unflattered(data).replace(targets=targets)
+
+
+def _unflattered(data: TrainingSet) -> TrainingSet:
+    """A fold cannot start from a model that has seen the labels of the rows that test it."""
+    return data.replace(start=None) if data.start and data.start.saw_rows else data
 
 
 class Family(NamedTuple):
@@ -55,6 +60,7 @@ class Family(NamedTuple):
         fold: the training set for a model that may learn only from some rows' labels. If it keeps
             the whole's shapes, the two fits share their compiled programs.
         shares_cores: whether a fit leaves cores to spare, and may run in a thread beside its folds.
+        starts_warm: whether its program begins from the topics of `data.start`.
         small_corpus: the tokens of text from which `min_df` is 2 by default.
     """
 
@@ -67,4 +73,5 @@ class Family(NamedTuple):
     processes: Callable[[Any], ProcessGroup] = lambda model: ProcessGroup()
     fold: Callable[[Any, TrainingSet, np.ndarray], TrainingSet] = keep_rows
     shares_cores: Callable[[Any], bool] = lambda model: False
+    starts_warm: Callable[[Any, TrainingSet], bool] = lambda model, data: False
     small_corpus: int = SMALL_CORPUS

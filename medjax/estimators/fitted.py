@@ -1,7 +1,7 @@
 """What training leaves. Storage, the command line and the report see a model only through this."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -13,10 +13,20 @@ from medjax.data.documents import Counted, Vocabulary
 from medjax.engines.batching import infer_proportions, normalised
 from medjax.engines.inference import Topics, word_shares
 from medjax.estimators.settings import Settings
+from medjax.estimators.topic_names import name_topics
 from medjax.estimators.training_set import TrainingSet, damped
 from medjax.metrics import topics as topic_metrics
 
 type WordShares = Iterator[tuple[np.ndarray, np.ndarray]]
+
+_FEWEST_WORDS = 100  # With fewer, topics cannot help sharing them.
+
+
+class Edits(NamedTuple):
+    """What a user has made of the topics as trained. Either part is empty if it changes nothing."""
+
+    groups: Sequence[Sequence[int]] = ()  # for each topic that is shown, those that make it up
+    names: Sequence[str | None] = ()  # likewise; None leaves one its automatic name
 
 
 class Learnt(NamedTuple):
@@ -26,6 +36,7 @@ class Learnt(NamedTuple):
     vocabulary: Vocabulary
     arrays: dict[str, np.ndarray]  # Their names are part of the file format.
     inputs: Mapping[str, Any]  # each input's record
+    edits: Edits = Edits()
 
     @classmethod
     def of(cls, data: TrainingSet, **arrays: ArrayLike) -> Learnt:
@@ -53,13 +64,28 @@ class Fitted:
 
     def __init__(self, learnt: Learnt) -> None:
         self.learnt = learnt
-        self.settings, self.vocabulary, self.arrays, self.inputs = learnt
+        self.settings, self.vocabulary, self.arrays, self.inputs, _ = learnt
         self._rankings: dict[tuple[int, bool], np.ndarray] = {}
 
     @classmethod
     def of(cls, model: Any, learnt: Learnt) -> Self:
         """Override this to take code from the `model`, since no file holds any."""
         return cls(learnt)
+
+    @property
+    def original(self) -> Fitted:
+        """The topics as trained, before any were merged, dropped or renumbered."""
+        return self
+
+    @property
+    def groups(self) -> Sequence[Sequence[int]]:
+        """For each topic, those of the `original` that make it up."""
+        return [[topic] for topic in range(self.settings.n_topics)]
+
+    @cached_property
+    def names(self) -> list[str]:
+        words = self.top_words(8, distinctive=True)
+        return name_topics(words, self.learnt.edits.names, self.background)
 
     @property
     def background(self) -> int | None:
@@ -200,6 +226,20 @@ class Solved:
     @property
     def codes(self) -> np.ndarray:
         return self.table[:, 1:]
+
+
+def note_repeats(fitted: Fitted) -> tuple[str, ...]:
+    """A note on the topics that are copies of others, if there are any."""
+    used = np.flatnonzero(fitted.sizes > 0)
+    found = sorted(topic_metrics.repeated(fitted.top_columns(10, distinctive=True)[used]).items())
+    if not found or fitted.vocabulary.seen.sum() < _FEWEST_WORDS:
+        return ()
+    pairs = ", ".join(f"{used[later]} repeats {used[first]}" for later, first in found[:5])
+    more = ", ..." * (len(found) > 5)
+    return (
+        f"{len(found)} of {len(used)} topics share 7 of their 10 top words with another "
+        f"({pairs}{more}); try fewer n_topics",
+    )
 
 
 def smoothing(settings: Settings) -> float:

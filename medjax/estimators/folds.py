@@ -46,6 +46,18 @@ def running(model: TopicModel, data: TrainingSet, with_words: bool) -> Iterator[
         return
     wanted = np.ceil(_ENOUGH_PREDICTIONS / max(SHARE * data.n_labelled_docs, 1))
     splits = list(_usable_splits(data, int(min(wanted, 1 / SHARE)) if needs_folds(data) else 1))
+    with started(model, data, splits, with_words) as wait:
+        yield data.replace(folds=wait)
+
+
+@contextlib.contextmanager
+def started(
+    model: TopicModel,
+    data: TrainingSet,
+    splits: list[tuple[np.ndarray, np.ndarray]],
+    with_words: bool,
+) -> Iterator[Callable[[], list[Fold]]]:
+    """A function that waits for a fold of each pair of training and test rows."""
     with workers.threads(n_threads(model, data)) as submit:
         jobs = [
             (
@@ -55,13 +67,9 @@ def running(model: TopicModel, data: TrainingSet, with_words: bool) -> Iterator[
             )
             for rows in splits
         ]
-
-        def wait() -> list[Fold]:
-            return [
-                Fold(*rows, ours.result(), words and words.result()) for rows, ours, words in jobs
-            ]
-
-        yield data.replace(folds=wait)
+        yield lambda: [
+            Fold(*rows, ours.result(), words and words.result()) for rows, ours, words in jobs
+        ]
 
 
 def run_fold(
@@ -91,7 +99,7 @@ def _scores(
     # The whole gives its own warnings; but a filter would also hide those of another thread.
     with warnings.catch_warnings(action="ignore") if is_alone else contextlib.nullcontext():
         TopicModel.fit_prepared(copy, part)
-    return copy.head_.log_odds(copy.task_scores(_as_new(data, train, test)))
+    return copy.head_.log_odds(copy.task_scores(_as_new(data, train, test, part.carried_words)))
 
 
 def _word_scores(data: TrainingSet, train: np.ndarray, test: np.ndarray) -> np.ndarray:
@@ -117,13 +125,13 @@ def _with_stock_texts_apart(data: TrainingSet) -> TrainingSet:
     return data.replace(copies=np.where(is_stock, -1 - np.arange(len(is_stock)), data.copies))
 
 
-def _as_new(data: TrainingSet, train: np.ndarray, test: np.ndarray) -> Counted:
+def _as_new(data: TrainingSet, train: np.ndarray, test: np.ndarray, carried: np.ndarray) -> Counted:
     """Without the words that a vocabulary learnt from the `train` rows would lack."""
     vocabulary, least = data.vocabulary, 1
     if vocabulary.words is not None:
         least = data.limits.least(vocabulary.tokenizer, data.n_tokens)
     frequencies = doc_frequencies(data.counts[train])
-    known, tested = data.group.sum(frequencies) >= least, data.subset(test)
+    known, tested = (data.group.sum(frequencies) >= least) | carried, data.subset(test)
     sequences = None
     if in_order := tested.extras.get("sequences"):
         sequences = in_order.sequences.renumbered(np.where(known, np.arange(len(known)), -1))

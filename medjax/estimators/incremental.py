@@ -8,6 +8,7 @@ from medjax.corpus import check_table_sizes
 from medjax.data.documents import Documents
 from medjax.estimators import preparation
 from medjax.estimators.base import TopicModel
+from medjax.estimators.fitted import Edits
 from medjax.estimators.saving import Provenance
 from medjax.estimators.training_set import TrainingSet
 from medjax.storage.parts import Arrays
@@ -33,13 +34,15 @@ class Incremental(TopicModel):
             data = TrainingSet.of(vocabulary, counted.counts)
             if not data.n_tokens:
                 return self
-            check_table_sizes(data.n_docs, len(vocabulary.seen), self.settings_.n_topics)
-            data = preparation.with_inputs(self, data, x, counted).replace(settings=self.settings_)
-            past, before = self.fitted_.arrays, self.history_
+            settings, _, past, _, edits = self.fitted_.learnt
+            check_table_sizes(data.n_docs, len(vocabulary.seen), settings.n_topics)
+            data = preparation.with_inputs(self, data, x, counted).replace(settings=settings)
+            before = self.history_
         else:
-            data, past, before = self.prepare(x), None, []
+            data, past, before, edits = self.prepare(x), None, [], Edits()
         program, n_iter = self.part_program(data, past)
         trained, history = loop.train(program, data.settings.seed, n_iter)
+        trained = trained._replace(learnt=trained.learnt._replace(edits=edits))
         return self.become(trained, Provenance(before + history[-1:]))
 
 

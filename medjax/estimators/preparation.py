@@ -1,5 +1,6 @@
 """From a user's documents, labels and settings to a training set, or to a clear refusal."""
 
+import contextlib
 import logging
 import re
 import secrets
@@ -13,12 +14,14 @@ from scipy import sparse
 from medjax.arrays.processes import ProcessGroup
 from medjax.corpus import check_table_sizes
 from medjax.data.documents import SMALL_CORPUS, Counted, Documents, Limits, Vocabulary
+from medjax.data.text.counting import splitting_once
 from medjax.data.text.tokenizer import EDITION, Tokenizer
 from medjax.estimators import settings
 from medjax.estimators.family import Family
 from medjax.estimators.heads import Head
 from medjax.estimators.inputs import Covariates, Input, TokenSequences
 from medjax.estimators.settings import Setting, Settings, plain
+from medjax.estimators.starts import Start
 from medjax.estimators.training_set import TrainingSet
 from medjax.storage.checkpoint import Checkpoint
 from medjax.training import memory
@@ -43,13 +46,15 @@ class Declared(Protocol):
 
 
 def prepare(
-    model: Declared, x: Documents, y: Any, checkpoint: Checkpoint | None, covariates: Any
+    model: Declared, x: Documents, y: Any, checkpoint: Checkpoint | None, covariates: Any, old: Any
 ) -> TrainingSet:
     """Check and count the data, read the model's other inputs, and resolve its settings."""
     check_settings(model)
     params, group = model.get_params(deep=False), model.family.processes(model)
     if params["phrases"] and group.size > 1:
         raise ValueError("phrases needs one process, since it counts every pair of words")
+    if old is not None and group.size > 1:
+        raise ValueError("start needs one process")
     if covariates is not None and Covariates not in model.inputs:
         raise ValueError(
             f"{model.name} does not read covariates; use scholar or unlabelled_scholar"
@@ -57,10 +62,15 @@ def prepare(
     saved, given = given_settings(model, checkpoint, group)
     labels, x = model.head.read_labels(y, group), rereadable(x)
     rules = tokenizer(model, given), limits(model, saved)
-    vocabulary, counted = Vocabulary.learn(x, *rules, group, needs_order(model), bool(labels))
+    with contextlib.nullcontext() if old is None else splitting_once():
+        start = None if old is None else Start.of(model, old, x)
+        vocabulary, counted = Vocabulary.learn(x, *rules, group, needs_order(model), bool(labels))
+        if start and start.carried:
+            vocabulary = start.widen(vocabulary)
+            counted = vocabulary.count(x, needs_order(model))._replace(copies=counted.copies)
     counts = counted.counts
     data = TrainingSet.of(vocabulary, counts, group)
-    data = data.replace(params=params, limits=rules[1], tuning=saved.get("tuning"))
+    data = data.replace(params=params, limits=rules[1], tuning=saved.get("tuning"), start=start)
     if labels:
         data = data.replace(codec=labels[0], targets=labels[1], copies=counted.copies)
     n_docs, n_words = counts.shape
@@ -69,6 +79,8 @@ def prepare(
     if not data.n_tokens:
         raise ValueError("every document is empty: there are no words to train on")
     data = with_settings(model, with_inputs(model, data, x, counted, covariates), given)
+    if start:
+        start.check(data, model.family.starts_warm(model, data))
     group.agree("their model or its settings", [model.name, data.settings._asdict()])
     check_table_sizes(n_docs, n_words, data.settings.n_topics, data.targets.shape[1])
     if getattr(data.settings, "word_terms", False):
@@ -153,6 +165,7 @@ def with_inputs(
 def with_settings(model: Declared, data: TrainingSet, given: Mapping[str, Any]) -> TrainingSet:
     """With the `given` settings, and the model's defaults for the rest."""
     recorded = {name: x for name, x in model.declared_settings.items() if x.recorded}
+    given = (data.start.defaults(data) if data.start else {}) | dict(given)
     chosen = model.defaults(data) | {name: given[name] for name in recorded if name in given}
     if missing := recorded.keys() - chosen.keys():
         raise ValueError(f"{model.name} needs {min(missing)} to be set")
@@ -195,7 +208,7 @@ def identity(model: Declared, data: TrainingSet) -> dict[str, Any]:
     """Equal for two fits only if they pass through the same states."""
     found = {"model": model.name} | model.family.identity(model, data) | data.digests()
     found |= {"characters": bool(data.vocabulary.pieces.size), "tuning": data.tuning}
-    found["small_corpus"] = data.limits.small_corpus
+    found |= {"small_corpus": data.limits.small_corpus, "start": data.start and data.start.digest()}
     if data.vocabulary.tokenizer:
         found["tokenizer_edition"] = data.vocabulary.tokenizer.edition
     for kind in model.inputs:

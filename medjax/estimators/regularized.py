@@ -98,14 +98,19 @@ def _is_pooled(s: Settings) -> bool:
 
 
 def _core_settings(
-    model: TopicModel, data: TrainingSet, n_words: int
+    model: TopicModel, whole: TrainingSet, data: TrainingSet, n_words: int
 ) -> tuple[lda.Hyper, lda.Config]:
-    """For a corpus that is padded to `n_words`."""
+    """For `data`, the foreground of `whole`, in a corpus that is padded to `n_words`."""
     s = data.settings
     starts = {name: getattr(s, name, 0.0) for name in ("label_start", "doc_start")}
     sampler, doc_epsilon = getattr(s, "sampler_kind", None), getattr(s, "doc_epsilon", False)
     hyper = lda.Hyper(s.alpha, s.beta, s.epsilon, **starts)
-    if (table := model.word_starts(data)) is not None:
+    if data.start and model.family.starts_warm(model, whole):
+        weights = data.start.word_weights(data, whole.settings.n_topics)
+        table = start_table(np.arange(len(weights)), weights, len(weights))
+    else:
+        table = model.word_starts(data)
+    if table is not None:
         hyper = hyper._replace(word_starts=np.pad(table, [(0, n_words - len(table)), (0, 0)]))
     return hyper, lda.Config(s.n_topics, sampler, doc_epsilon)
 
@@ -135,7 +140,7 @@ def _program(model: TopicModel, data: TrainingSet) -> Program:
     def build(rows: np.ndarray, n_docs: int) -> Regularizer:
         return model.regularizer(sampled.subset(rows).padded(n_docs))
 
-    core = _core_settings(model, sampled, placement.corpus.n_words)
+    core = _core_settings(model, data, sampled, placement.corpus.n_words)
     run = ShardedRun(placement, build, *core, sampled_iterations(s), s.samples - 1)
     convergence = None
     if tolerance := getattr(s, "tolerance", 0):
@@ -161,8 +166,12 @@ def _trained(
     pool, head, background = None, None, data.background
     if background is not None:
         background = damped(data.counts, data.settings).sum(axis=0) * background
-    if _is_pooled(data.settings):
+    is_carried = data.start and data.start.carried
+    if _is_pooled(data.settings) or is_carried:
         pool = Pool(samples, corpus, background)
+    if pool and is_carried:
+        earlier = data.start.counts(data.vocabulary, data.settings.n_topics)
+        pool.add(earlier * data.start.carried)
     if model.head.has_labels:
         coef = pool.coef if pool else samples[0].coef
         if len(coef) != data.targets.shape[1]:
@@ -205,7 +214,16 @@ def _shares_cores(model: TopicModel) -> bool:
 
 
 FAMILY = Family(
-    _program, FittedCounts, SETTINGS, complete, _memory, _identity, _processes, _fold, _shares_cores
+    _program,
+    FittedCounts,
+    SETTINGS,
+    complete,
+    _memory,
+    _identity,
+    _processes,
+    _fold,
+    _shares_cores,
+    starts_warm=lambda model, data: True,
 )
 _if_regularized = available_if(lambda model: model.family.program is _program)
 
@@ -238,9 +256,9 @@ def core_arguments(
     model: TopicModel, data: TrainingSet
 ) -> tuple[tuple[Corpus, Regularizer, lda.Hyper], lda.Config]:
     """What `models.lda.init` and `step` take after the key and the state, for one device."""
-    data = data.foreground()
+    whole, data = data, data.foreground()
     corpus = data.corpus()
-    hyper, config = _core_settings(model, data, corpus.n_words)
+    hyper, config = _core_settings(model, whole, data, corpus.n_words)
     return (corpus, jax.device_put(model.regularizer(data.padded(corpus.n_docs))), hyper), config
 
 

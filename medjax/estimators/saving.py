@@ -9,7 +9,7 @@ import numpy as np
 from medjax.data.dataset import Layout
 from medjax.estimators.declaration import MODELS
 from medjax.estimators.family import Trained
-from medjax.estimators.fitted import Learnt
+from medjax.estimators.fitted import Edits, Learnt
 from medjax.estimators.training_set import TrainingSet
 from medjax.paths import PathLike, as_path
 from medjax.storage import archive, parts
@@ -30,7 +30,10 @@ class Provenance:
 
     @classmethod
     def of(cls, data: TrainingSet, history: History) -> Provenance:
-        return cls(history, np.unique(data.group.concatenate(data.hashes)), data.tuning)
+        hashes = np.unique(data.group.concatenate(data.hashes))
+        if data.start and data.start.carried:
+            hashes = np.union1d(hashes, data.start.hashes)
+        return cls(history, hashes, data.tuning)
 
 
 def save(
@@ -44,6 +47,7 @@ def save(
         "params": params,
         "settings": learnt.settings._asdict(),
         "inputs": dict(learnt.inputs),
+        "edits": learnt.edits._asdict(),
         "vocabulary": parts.pack_vocabulary(learnt.vocabulary),
         "history": provenance.history,
         "tuning": provenance.tuning,
@@ -85,13 +89,16 @@ def _restore(
     own = {name.removeprefix(_LEARNT): x for name, x in arrays.items() if name.startswith(_LEARNT)}
     if "counts_shape" in arrays:
         own["counts"] = parts.unpack_counts(arrays)
-    learnt = Learnt(settings, vocabulary, own, header["inputs"])
-    head = cls.head.unpack(header, arrays, settings.n_topics)
+    learnt = Learnt(settings, vocabulary, own, header["inputs"], Edits(**header["edits"]))
+    n_topics = len(learnt.edits.groups) or settings.n_topics
+    if len(learnt.edits.names) not in (0, n_topics):
+        raise ValueError("its topics and their names differ in number")
+    head = cls.head.unpack(header, arrays, n_topics)
     layout = header["layout"] and Layout(**header["layout"])
     provenance = Provenance(
         header["history"], arrays["training_hashes"], header["tuning"], layout, header["held_out"]
     )
     model = cls(**header["params"], tokenizer=tokenizer).become(Trained(learnt, head), provenance)
-    if model.word_topic_counts_.shape != (len(vocabulary.seen), settings.n_topics):
+    if model.word_topic_counts_.shape != (len(vocabulary.seen), n_topics):
         raise ValueError("its vocabulary and its topics differ in size")
     return model

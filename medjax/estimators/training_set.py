@@ -40,6 +40,7 @@ class TrainingSet:
         background: whether each word is in the background topic, if there is one.
         folds: waits for the predictions of `folds.running`, if they have been started.
         limits: those that chose the vocabulary.
+        start: a `starts.Start`, if the fit goes on from an earlier model.
     """
 
     vocabulary: Vocabulary
@@ -60,6 +61,7 @@ class TrainingSet:
     background: np.ndarray | None = None
     folds: Any = None
     limits: Limits = Limits()
+    start: Any = None
 
     @classmethod
     def of(
@@ -110,6 +112,13 @@ class TrainingSet:
         lengths = np.sort(self.group.concatenate(self.counts.sum(axis=1)))
         lengths = lengths[lengths > 0]
         return np.minimum(lengths, np.quantile(lengths, 0.99)).mean()
+
+    @property
+    def carried_words(self) -> np.ndarray:
+        """Whether each word has counts that are carried over from `start`."""
+        if self.start and self.start.carried:
+            return self.start.knows(self.vocabulary)
+        return np.zeros(self.counts.shape[1], bool)
 
     def subset(self, rows: np.ndarray) -> TrainingSet:
         extras = {name: extra.subset(rows) for name, extra in self.extras.items()}

@@ -20,19 +20,19 @@ from medjax.estimators.fitted import (
     WordShares,
     as_proportions,
     each_document,
+    note_repeats,
 )
 from medjax.estimators.heads import Classes
 from medjax.estimators.inputs import Covariates, WordVectors, word_vectors
 from medjax.estimators.settings import Settings, of_settings, setting
 from medjax.estimators.training_set import TrainingSet
-from medjax.metrics.topics import halves, repeated
+from medjax.metrics.topics import halves
 from medjax.storage import parts
 from medjax.training.loop import Program
 lazy from medjax.engines import autoencoder, descent
 lazy from medjax.models import loss_terms
 
 _NETWORK = "network"  # Opens the names of its arrays.
-_FEWEST_WORDS = 100  # With fewer, topics cannot help sharing them.
 
 SETTINGS = neural.SETTINGS | {
     "hidden_size": setting(
@@ -119,17 +119,7 @@ class FittedAutoencoder(Fitted):
 
     def summary(self, n_words: int) -> Summary:
         """Left with more topics than it needs, a network makes copies, not empty ones."""
-        used = np.flatnonzero(self.sizes > 0)
-        found = sorted(repeated(self.top_columns(10, distinctive=True)[used]).items())
-        if not found or self.vocabulary.seen.sum() < _FEWEST_WORDS:
-            return Summary()
-        pairs = ", ".join(f"{used[later]} repeats {used[first]}" for later, first in found[:5])
-        more = ", ..." * (len(found) > 5)
-        note = (
-            f"{len(found)} of {len(used)} topics share 7 of their 10 top words with another "
-            f"({pairs}{more}); try fewer n_topics"
-        )
-        return Summary(notes=(note,))
+        return Summary(notes=note_repeats(self))
 
     def _features(self, counted: Counted) -> np.ndarray:
         """With every label unknown, and any covariate that was not given."""
@@ -169,7 +159,7 @@ def _program(model: TopicModel, data: TrainingSet) -> Program:
         phi = phi * (np.arange(s.n_topics) < network.buffers.n_active)
         arrays = parts.pack_state(network, _NETWORK) | {"feature_shape": np.array(shape, int)}
         learnt = neural.learnt_topics(model, data, phi, **arrays)
-        for note in FittedAutoencoder(learnt).summary(10).notes:
+        for note in note_repeats(Fitted(learnt)):
             warnings.warn(note, stacklevel=2)
         if not model.head.has_classes:
             return Trained(learnt)
@@ -217,7 +207,7 @@ FAMILY = Family(
 
 
 def _fitted(model: TopicModel) -> FittedAutoencoder:
-    return cast(FittedAutoencoder, model.fitted_)
+    return cast(FittedAutoencoder, model.fitted_.original)
 
 
 def codes(model: TopicModel, x: Documents | Counted) -> np.ndarray:
@@ -234,7 +224,7 @@ def deviations(model: TopicModel) -> np.ndarray:
     """W, topics x words: what a topic adds to each word's log weight. A mixture has none."""
     if _fitted(model).design.mixture:
         raise AttributeError
-    return _fitted(model).word_weights()
+    return model.fitted_.word_weights()
 
 
 class Autoencoder(TopicModel):

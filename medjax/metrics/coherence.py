@@ -4,7 +4,7 @@
 topics, and NaN if there are no pairs.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +50,11 @@ def count(top: np.ndarray, reference: Sequences | sparse.csr_array, window: int 
         holds = (sets[:, None] >> np.arange(len(row)) & 1).astype(float)
         counts[topic] = holds.T * np.bincount(which, np.diff(marks >> 6)) @ holds
     return Together(counts, n_windows)
+
+
+def by_topic(score: Callable[[Together], float], together: Together) -> np.ndarray:
+    """One of the scores below, for each topic alone."""
+    return np.array([score(together._replace(counts=x[None])) for x in together.counts])
 
 
 def pmi(together: Together) -> float:

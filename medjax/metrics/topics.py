@@ -79,12 +79,28 @@ def sparsity(values: np.ndarray) -> float:
     return float(np.mean(np.abs(values) <= 1e-8))
 
 
+def roots(word_topic: np.ndarray) -> np.ndarray:
+    """[topics, words], to compare by. Roots keep a few common words from making all look alike."""
+    return np.sqrt(word_topic.T, dtype=np.float32) + np.float32(1e-12)
+
+
+def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of each row of the first with each of the second."""
+    ours, theirs = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (first, second))
+    return ours @ theirs.T
+
+
 def match(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pair two sets of topics one to one: each of the first's partner, and their cosine."""
-    ours, theirs = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (first, second))
-    cosines = ours @ theirs.T
-    pairs = linear_sum_assignment(cosines, maximize=True)
-    return pairs[1], cosines[pairs]
+    likeness = cosines(first, second)
+    pairs = linear_sum_assignment(likeness, maximize=True)
+    return pairs[1], likeness[pairs]
+
+
+def exclusivity(topic_word: np.ndarray, top: np.ndarray) -> np.ndarray:
+    """[topics]: the mean over each one's top words of φ_kw / Σ_j φ_jw."""
+    totals = np.maximum(topic_word.sum(axis=0), 1e-300)
+    return (np.take_along_axis(topic_word, top, axis=1) / totals[top]).mean(axis=1)
 
 
 def repeated(top: np.ndarray) -> dict[int, int]:
@@ -102,7 +118,8 @@ def diversity(top: np.ndarray) -> float:
 
 def plane(topic_word: np.ndarray) -> np.ndarray:
     """[topics, 2] coordinates that best keep the topics' Hellinger distances."""
-    roots = np.sqrt(np.asarray(topic_word) / 2)
-    roots -= roots.mean(axis=0)
-    values, vectors = np.linalg.eigh(roots @ roots.T)
-    return (vectors * np.sqrt(np.maximum(values, 0)))[:, :-3:-1]
+    points = np.sqrt(np.asarray(topic_word) / 2)
+    points -= points.mean(axis=0)
+    values, vectors = np.linalg.eigh(points @ points.T)
+    coordinates = (vectors * np.sqrt(np.maximum(values, 0)))[:, :-3:-1]
+    return np.pad(coordinates, [(0, 0), (0, 2 - coordinates.shape[1])])

@@ -85,4 +85,12 @@ def _from_3(header: dict[str, Any], arrays: dict[str, Any]) -> None:
         del arrays["counts_shape"], arrays["counts_cells"], arrays["counts_values"]
 
 
-MIGRATIONS = (_from_1, _from_2, _from_3)
+def _from_4(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """Its topics could not be edited, nor a run started from another model."""
+    if "run" in header:
+        header["run"]["start"] = None
+    else:
+        header["edits"] = {}
+
+
+MIGRATIONS = (_from_1, _from_2, _from_3, _from_4)

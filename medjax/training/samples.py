@@ -65,6 +65,10 @@ class Pool:
             self.counts[:, -1] = len(samples) * background
         self._change(self.counts, np.add, np.ones(corpus.n_docs, bool))
 
+    def add(self, counts: np.ndarray) -> None:
+        """Give every sample these tokens too."""
+        self.counts = self.counts + np.rint(len(self._samples) * counts).astype(np.uint32)
+
     def without(self, docs: np.ndarray) -> np.ndarray:
         """`counts`, less the tokens of the documents that `docs` marks."""
         counts = self.counts.copy()

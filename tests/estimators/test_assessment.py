@@ -148,6 +148,8 @@ def test_compare_gives_a_table_a_plot_and_the_stable_topics(run):
         ["medlda", "8"],
     ]
     assert [row[header.index("accuracy")] for row in rows] == ["-", "-", "1.000", "1.000"]
+    assert {"exclusivity", "stability"} < set(header)
+    assert "For lda, try 6 topics" in out
     assert int(out.split("lda: ")[1].split()[0]) >= 4
     assert "wesim" in Path("plot.svg").read_text(encoding="utf-8")
     assert "exists" in run("compare", *flags, "--plot=plot.svg")[2]

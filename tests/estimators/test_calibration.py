@@ -9,7 +9,7 @@ import medjax
 from medjax.corpus import as_counts
 from medjax.estimators import folds, held_out
 from medjax.estimators.word_terms import fit_word_terms
-from medjax.report.summary import describe_held_out
+from medjax.report.headline import describe_held_out
 from tests.synthetic import CLASSES, planted_corpus
 
 DATA, FRESH = planted_corpus(250), planted_corpus(1000, 1)

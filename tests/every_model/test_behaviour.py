@@ -212,10 +212,10 @@ def test_a_stopped_run_resumes_to_the_same_model(make, model, tmp_path, monkeypa
 def test_a_topic_has_one_number_everywhere(model, run):
     model.save("m")
     words = model.top_words(3)
-    listed = [
-        line.split() for line in run("topics", "--model_dir=m", "--n_words=3")[1].splitlines()
+    listed = run("topics", "--model_dir=m", "--n_words=3")[1].splitlines()[1:]
+    assert [(int(line.split()[0]), line.split()[3:]) for line in listed] == [
+        (topic, [*name.split(), *words[topic]]) for topic, name in enumerate(model.topic_names_)
     ]
-    assert [(int(line[0]), line[3:]) for line in listed[1:]] == list(enumerate(words))
     report = summarise(model, Dataset(FRESH.texts, FRESH_Y.tolist()), "")
     assert [topic["words"][:3] for topic in report["topics"]] == words
     explanation = str(model.explain(FRESH.texts[0])) if hasattr(model, "explain") else ""
@@ -225,6 +225,41 @@ def test_a_topic_has_one_number_everywhere(model, run):
     export = model.to_pyldavis(FRESH.texts)
     for row, word in zip(export["topic_term_dists"], best[1:] + best[:1], strict=True):
         assert word in ([], [export["vocab"][row.argmax()]])
+
+
+def test_topics_can_be_named_merged_and_dropped(model, tmp_path):
+    model.rename({5: "mine"}).merge([1, 5]).drop([0]).save(tmp_path)
+    edited = pickle.loads(pickle.dumps(medjax.load(tmp_path)))
+    shares, before = edited.transform(FRESH.texts), model.transform(FRESH.texts)
+    expected = np.column_stack([before[:, [1, 5]].sum(axis=1), before[:, [2, 3, 4, 6, 7]]])
+    np.testing.assert_allclose(shares * (1 - before[:, :1]), expected, atol=1e-5)
+    np.testing.assert_allclose(edited.topic_word_.sum(axis=1), 1, atol=1e-5)
+    assert edited.topic_table(FRESH.texts).name[0] == "mine"
+    assert edited.top_words()[1:4] == model.top_words()[2:5]
+    assert (
+        summarise(edited, Dataset(FRESH.texts, FRESH_Y.tolist()), "")["topics"][0]["name"] == "mine"
+    )
+    if model.head.has_labels:
+        np.testing.assert_allclose(edited.task_scores(FRESH.texts), shares @ edited.coef_.T)
+        explanation = edited.explain(FRESH.texts[0])
+        assert sum(x for _, x in explanation.words) == pytest.approx(explanation.score, abs=1e-3)
+
+
+def test_a_covariate_has_effects_and_a_coin_has_none(model):
+    coin = np.random.default_rng(0).integers(2, size=len(Y))
+    table = medjax.effects(model, FRESH.texts, {"class": FRESH.labels, "coin": coin})
+    least = table.groupby(table.term.str[:4]).p_adjusted.min()
+    assert least["clas"] < 1e-6
+    assert least["coin"] > 0.01
+
+
+@pytest.mark.filterwarnings("ignore:topics .* were not found again")
+def test_topics_keep_their_numbers_when_trained_again(make, model):
+    used = np.argsort(-model.topic_table().share.to_numpy())[:3]
+    again = make(random_state=1).fit(DATA.texts, Y, start=model.rename({used[0]: "mine"}))
+    assert again.topic_names_[used[0]] == "mine"
+    before, after = (np.sqrt(each.topic_word_[used]) for each in (model, again))
+    assert (before * after).sum(axis=1).mean() > 0.75
 
 
 def test_chinese_is_segmented_and_given_tokens_are_kept(make):

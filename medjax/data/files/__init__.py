@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -14,11 +14,12 @@ import numpy as np
 from medjax.arrays.processes import ProcessGroup
 from medjax.data import covariates
 from medjax.data.cells import fold_name
-from medjax.data.dataset import Dataset, Layout, ReadOptions
+from medjax.data.dataset import Column, Dataset, Layout, ReadOptions
 from medjax.data.files import columns, folders
 from medjax.data.files.decoding import read_lines
 from medjax.data.files.formats import read_file
 from medjax.data.files.names import PLURALS
+from medjax.data.files.records import arrow_cells
 from medjax.data.files.tables import Table
 from medjax.data.labels.cells import as_classes, read_labels
 from medjax.data.labels.values import decimal_mark, read_values
@@ -150,7 +151,28 @@ def _joined(parts: list[Dataset]) -> Dataset:
         {name: list(chain(*each)) for name, each in zip(parts[0].covariates, cells, strict=True)},
         rows,
         parts[0].layout,
+        _joined_columns(parts),
+        parts[0].separator,
     )
+
+
+def _joined_columns(parts: list[Dataset]) -> list[Column]:
+    """By name, and empty where a file lacks one. A file that is no table has just its text."""
+    if not any(part.columns for part in parts):
+        return []
+    joined: dict[tuple[str, int], Column] = {}
+    n_docs, start = sum(len(part.labels) for part in parts), 0
+    for part in parts:
+        repeats: Counter[str] = Counter()
+        for name, cells, is_typed in part.columns or [Column("text", part.documents)]:
+            repeats[folded := fold_name(name)] += 1
+            if (key := (folded, repeats[folded])) not in joined:
+                joined[key] = Column(name, [None] * n_docs)
+            cells = cells if isinstance(cells, list) else arrow_cells(cells, with_times=True)
+            joined[key].cells[start : start + len(cells)] = cells
+            joined[key] = joined[key]._replace(is_typed=is_typed or joined[key].is_typed)
+        start += len(part.labels)
+    return list(joined.values())
 
 
 def _with_labels_file(data: Dataset, options: ReadOptions) -> Dataset:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from medjax.data.cells import ABSENT, cell_text, fold_name
 from medjax.data.dataset import Dataset, Layout, ReadOptions
 from medjax.data.files.headers import n_filled
-from medjax.data.files.names import ID_NAMES, LABEL_NAMES, TEXT_NAMES
+from medjax.data.files.names import ID_NAMES, LABEL_NAMES, TEXT_NAMES, is_id_name
 from medjax.data.files.tables import Table
 from medjax.data.labels.cells import Cell
 from medjax.data.labels.spelling import label_key
@@ -46,7 +46,9 @@ def choose(table: Table, options: ReadOptions, trained: Layout, need_labels: boo
     if options.id_column:
         ids = [_named(table, options.id_column, "--id_column")]
     else:
-        ids = _as_trained(table, [trained.id_column or ""], trained) or _by_name(table, ID_NAMES)
+        ids = _as_trained(table, [trained.id_column or ""], trained) or _find_id(
+            table, {*texts, *labels}
+        )
     texts = texts or [_stand_in_text(table, {*ids, *labels, *covariates}, trained)]
     if need_labels and not labels:
         labels = _find_labels(table, taken={*ids, *texts, *covariates})
@@ -80,7 +82,15 @@ def extract(table: Table, choice: Choice, options: ReadOptions) -> Dataset:
     layout = Layout(text_names, label_names, id_name, bool(options.text_column), n_columns)
     cells = _label_cells(table, choice.labels)
     return Dataset(
-        documents, cells, ids if any(ids) else None, tuple(source), covariates, table.rows, layout
+        documents,
+        cells,
+        ids if any(ids) else None,
+        tuple(source),
+        covariates,
+        table.rows,
+        layout,
+        table.as_saved(),
+        table.separator,
     )
 
 
@@ -131,6 +141,18 @@ def _by_name(
             raise _ask(table, f"{len(found)} columns could be meant", flag)
         if found:
             return found if len(found) == 1 else []
+    return []
+
+
+def _find_id(table: Table, taken: set[int]) -> list[int]:
+    """By name. Of Review ID and Customer ID, it is the first whose cells all differ."""
+    if named := _by_name(table, ID_NAMES):
+        return named
+    for column in _free(table, taken):
+        if is_id_name(table.names[column]):
+            cells = [text for cell in table.columns[column] if (text := cell_text(cell).strip())]
+            if len(set(cells)) == len(cells) >= _FULL * len(table.lines):
+                return [column]
     return []
 
 

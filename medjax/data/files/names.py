@@ -53,3 +53,9 @@ def is_known_name(cell: str, others: Container[str] = ()) -> bool:
     nouns = [word in _NOUNS or word.removesuffix("s") in _NOUNS for word in words]
     is_identifier = "_" in cell and " " not in cell.strip() and any(nouns)
     return (bool(nouns) and all(nouns)) or is_identifier or bool(_QUESTION_NUMBER.fullmatch(name))
+
+
+def is_id_name(cell: str) -> bool:
+    """Whether it is a name such as Review ID, `ticketId` or `id_avis`."""
+    words = fold_name(_CAMEL_HUMP.sub(" ", cell.strip(" :"))).split() or [""]
+    return bool({words[0], words[-1]} & {"id", "uuid", "guid"})

@@ -1,5 +1,6 @@
 """Read formats whose rows name their own fields: JSON Lines and Parquet."""
 
+import contextlib
 import importlib.util
 import io
 import json
@@ -10,6 +11,7 @@ lazy import pyarrow as pa
 lazy from pyarrow import parquet
 
 from medjax.data.cells import ABSENT, Number, fold_name
+from medjax.data.dataset import Column
 from medjax.data.files.tables import Table
 
 _EXAMPLE = '{"text": "...", "label": "..."}'
@@ -29,7 +31,7 @@ def read_json(text: str) -> Table:
         lines = enumerate(text.split("\n"), 1)
         rows = [(number, _decode(line)) for number, line in lines if line.strip()]
     fold = cache(fold_name)
-    columns: dict[str, list[Any]] = {}
+    columns: dict[str, Column] = {}
     for index, (number, row) in enumerate(rows):
         if not isinstance(row, dict):
             raise ValueError(f"line {number}: not a JSON object like {_EXAMPLE}")
@@ -38,10 +40,11 @@ def read_json(text: str) -> Table:
             if field not in columns:
                 if len(columns) == _MAX_FIELDS:
                     raise ValueError(f"line {number}: over {_MAX_FIELDS:,} fields, the limit")
-                columns[field] = [ABSENT] * len(rows)
-            columns[field][index] = value
+                columns[field] = Column(name, [ABSENT] * len(rows), True)
+            columns[field].cells[index] = value
     numbers = [number for number, _ in rows]
-    return Table(list(columns), list(columns.values()), numbers, range(1, len(rows) + 1))
+    cells, places = [column.cells for column in columns.values()], range(1, len(rows) + 1)
+    return Table(list(columns), cells, numbers, places, typed=list(columns.values()))
 
 
 def read_parquet(content: bytes) -> Table:
@@ -52,12 +55,19 @@ def read_parquet(content: bytes) -> Table:
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"it is not a readable Parquet file ({error})") from None
     rows = range(1, len(table) + 1)
-    return Table(table.column_names, list(map(_cells, table.columns)), rows, rows)
+    typed = [Column(*pair, True) for pair in zip(table.column_names, table.columns, strict=True)]
+    return Table(table.column_names, list(map(arrow_cells, table.columns)), rows, rows, typed=typed)
 
 
-def _cells(column: Any) -> list[Any]:
-    """A column that Python cannot hold, and that is probably unused, must not stop the reading."""
+def arrow_cells(column: Any, with_times: bool = False) -> list[Any]:
+    """A column that Python cannot hold, and that is probably unused, must not stop the reading.
+
+    Dates and times become text, unless they are wanted `with_times`.
+    """
     kind = column.type
+    if with_times and pa.types.is_temporal(kind):
+        with contextlib.suppress(pa.ArrowException, ValueError, OverflowError, KeyError):
+            return column.to_pylist()
     try:
         if pa.types.is_timestamp(kind):  # Its zone needs a database that may be absent.
             column = column.cast(pa.timestamp(kind.unit))

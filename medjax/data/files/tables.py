@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from medjax.data.dataset import Column
+
 _UNNAMED = re.compile(r"column \d+")
 
 
@@ -15,10 +17,15 @@ class Table(NamedTuple):
     source: tuple[str, ...] = ()
     separator: str | None = None  # in delimited text, where a cell can spill into the next
     hidden: frozenset[int] = frozenset()  # a sheet's columns, which are read only by name
+    typed: Sequence[Column] = ()  # the first columns again, if the format has types
 
     @property
     def has_header(self) -> bool:
         return not all(map(self.is_unnamed, range(len(self.names))))
+
+    def as_saved(self) -> list[Column]:
+        rest = list(map(Column, self.names, self.columns, strict=True))[len(self.typed) :]
+        return [*self.typed, *rest]
 
     def is_unnamed(self, column: int) -> bool:
         return bool(_UNNAMED.fullmatch(self.names[column]))

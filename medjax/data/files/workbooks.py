@@ -2,11 +2,13 @@
 
 import io
 import warnings
+from typing import Any
 
 import python_calamine
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from medjax.data.cells import cell_text, fold_name
+from medjax.data.dataset import Column
 from medjax.data.files import headers, sheet_xml
 from medjax.data.files.headers import Hints, Record
 from medjax.data.files.tables import Table
@@ -16,9 +18,10 @@ def read_workbook(content: bytes, sheet: str | None, hints: Hints) -> Table:
     """The named sheet, or else the one visible sheet that holds documents."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {name: _records(book, name, content) for name in _candidates(book, sheet)}
+        grids = {name: _grid(book, name, content) for name in _candidates(book, sheet)}
     except python_calamine.CalamineError as error:
         raise ValueError(f"it is not a readable workbook ({error}); save it again") from None
+    sheets = {name: _records(grid) for name, grid in grids.items()}
     filled = [name for name in sheets if sheets[name]]
     if len(filled) > 1:
         filled = [name for name in filled if _has_known_header(sheets[name], hints)]
@@ -30,7 +33,12 @@ def read_workbook(content: bytes, sheet: str | None, hints: Hints) -> Table:
         message = f"{hints.file}: {n_hidden:,} rows that are hidden or filtered out are read too"
         warnings.warn(message, stacklevel=2)
     hidden = frozenset(column - 1 for column in hidden_columns)
-    return table._replace(hidden=hidden, source=(f"sheet {filled[0]!r}", *table.source))
+    typed = [
+        Column(name, [_value(grids[filled[0]][line - 1][place]) for line in table.lines], True)
+        for place, name in enumerate(table.names)
+    ]
+    source = (f"sheet {filled[0]!r}", *table.source)
+    return table._replace(hidden=hidden, source=source, typed=typed)
 
 
 def _candidates(book: CalamineWorkbook, sheet: str | None) -> list[str]:
@@ -49,20 +57,30 @@ def _has_known_header(records: list[Record], hints: Hints) -> bool:
     return find(records, hints) is not None
 
 
-def _records(book: CalamineWorkbook, name: str, content: bytes) -> list[Record]:
+def _value(cell: Any) -> Any:
+    """A sheet holds every number as a float."""
+    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15
+    return int(cell) if is_whole else None if cell == "" else cell
+
+
+def _records(grid: list[list[Any]]) -> list[Record]:
+    texts = (list(map(cell_text, row)) for row in grid)
+    return [
+        Record(row, row, cells) for row, cells in enumerate(texts, 1) if headers.n_filled(cells)
+    ]
+
+
+def _grid(book: CalamineWorkbook, name: str, content: bytes) -> list[list[Any]]:
     is_ods = sheet_xml.is_ods(content)
     sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
-    grid = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-    records = [
-        Record(row, row, cells) for row, cells in enumerate(grid, 1) if headers.n_filled(cells)
-    ]
+    grid = sheet.to_python(skip_empty_area=False)
     if is_ods:
         merged = list(sheet_xml.merged_in_ods(content, name))
     else:
         merged = [(top, bottom, left) for (top, left), (bottom, _) in sheet.merged_cell_ranges]
     # A file holds a merged cell's value in its first row alone, but it is seen beside them all.
     for top, bottom, left in merged:
-        for cells in grid[top + 1 : bottom + 1]:
-            if left < len(cells):
-                cells[left] = grid[top][left]
-    return records
+        for row in range(top + 1, min(bottom + 1, len(grid))):
+            if left < len(grid[row]) and headers.n_filled(map(cell_text, grid[row])):
+                grid[row][left] = grid[top][left]
+    return grid
