@@ -68,7 +68,7 @@ class Start:
         wanted = list(filter(rules.keeps, wanted)) if rules else wanted
         words = list(dict.fromkeys([*words, *wanted]))
         seen = np.pad(vocabulary.seen, (0, len(words) - len(vocabulary.seen)))
-        return Vocabulary(words, seen | np.isin(words, wanted), rules)
+        return Vocabulary(words, seen | list(map(set(wanted).__contains__, words)), rules)
 
     def new_classes(self, data: TrainingSet) -> list[int]:
         """Their places among `data`'s."""

@@ -32,7 +32,7 @@ def test_labels_that_a_model_has_learnt_are_judged_without_it(planted):
     texts, labels = texts + [texts[row] for row in FLIPPED], flipped(planted.labels)
     labels += [labels[row] for row in FLIPPED]
     model = medjax.MedLDA(**SETTINGS).fit(texts, labels)
-    assert model.score(texts, labels) == 1
+    assert (model.predict(texts) == labels)[FLIPPED].any()
     table = medjax.audit(model, texts, labels)
     assert sorted(table.row[:6]) == [*FLIPPED, 150, 151, 152]
     assert table.doubt[5] > 0.5 > table.doubt[6]

@@ -63,7 +63,7 @@ def test_categories_numbers_and_missing_values():
 
 
 def test_many_small_random_groups_find_nothing():
-    groups = np.random.default_rng(0).integers(100, size=600).astype(str)
+    groups = np.random.default_rng(1).integers(100, size=600)  # Seed 0 planted the topics.
     table = medjax.effects(MODEL, DATA.tokens, {"group": groups}, categories=["group"])
     assert table.p_adjusted.min() > 0.05
 

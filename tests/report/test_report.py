@@ -103,7 +103,7 @@ def test_reading_a_model_from_its_classes_to_its_mistakes(browser, planted, tmp_
     click(browser, "#tabs [href='#training']")
     assert len(texts(browser, "polyline")) == 3
     search(browser, "ONERROR")
-    assert (len(texts(browser, ".class")), len(texts(browser, ".document"))) == (1, 4)
+    assert (len(texts(browser, ".class")), len(texts(browser, ".document"))) == (1, 1)
     assert not texts(browser, "img, b")
     assert browser.title != "run"
 

@@ -132,3 +132,11 @@ def test_missing_cut_and_newer_files_are_refused_by_name(text_model, tmp_path):
     file.write_bytes(file.read_bytes()[:-100])
     with pytest.raises(ValueError, match="damaged"):
         medjax.load(tmp_path)
+
+
+def test_a_released_model_keeps_its_edits():
+    folder = RELEASED / "format_5" / "edited"
+    texts = json.loads((folder.parent / "expected.json").read_text(encoding="utf-8"))["texts"]
+    model = medjax.load(folder)
+    assert model.topic_names_ == ["baking", "wind"]
+    np.testing.assert_allclose(model.task_scores(texts), np.load(folder / "expected.npy"), atol=1e-3)
