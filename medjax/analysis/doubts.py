@@ -4,12 +4,13 @@ import logging
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 lazy import pandas as pd
 lazy from scipy import special
 
-from medjax.data.documents import Counted, Documents
+from medjax.data.documents import Counted, Documents, classify
 from medjax.data.frames import as_frame
-from medjax.data.text.counting import splitting_once
+from medjax.data.text.counting import count_pairs, split_texts, splitting_once
 from medjax.estimators import folds, refit
 from medjax.estimators.base import TopicModel
 from medjax.estimators.calibration import Predictions
@@ -17,10 +18,13 @@ from medjax.estimators.heads import Classes, Head, Link, Values
 from medjax.estimators.preparation import rereadable
 from medjax.estimators.topic_tables import Columns
 from medjax.estimators.training_set import TrainingSet
+from medjax.estimators.word_terms import fit_word_terms
 from medjax.metrics.classification import Comparison
 from medjax.metrics.regression import Errors
 
-_FOLDS = 3
+_FOLDS, _WORD_FOLDS = 3, 10
+_FEW_TASKS, _PAIR_DOCS = 3, 3
+_SVM_C = 0.3  # Under the usual 1, since some of its labels are wrong.
 _FEWEST_DOCS = 20
 _MAD = 0.6745  # of a standard normal
 _log = logging.getLogger("medjax")
@@ -99,8 +103,9 @@ def _out_of_fold(model: TopicModel, x: Documents, y: Any) -> tuple[Head, np.ndar
     if len(np.unique(data.copies[data.labelled_docs])) < _FEWEST_DOCS:
         raise ValueError(f"an audit needs at least {_FEWEST_DOCS} different labelled documents")
     _log.info("training %d models, each without a part of the rows", _FOLDS)
-    with folds.started(judge, data, _splits(data), with_words=True) as wait:
-        found = wait()
+    with folds.started(judge, data, _splits(data, _FOLDS), with_words=False) as wait:
+        words = _word_scores(data, x)
+        found = [fold._replace(word_scores=words[fold.test]) for fold in wait()]
     rows, scores = np.concatenate([fold.test for fold in found]), np.zeros(data.targets.shape)
     judged, no_topics = np.isin(np.arange(len(scores)), rows), np.empty((scores.shape[1], 0))
     if model.head.has_numbers:
@@ -120,13 +125,30 @@ def _judge(model: TopicModel) -> TopicModel:
     return model.copy_with(**dict.fromkeys(off, False), **chosen, verbose=False)
 
 
-def _splits(data: TrainingSet) -> list[tuple[np.ndarray, np.ndarray]]:
+def _word_scores(data: TrainingSet, x: Documents) -> np.ndarray:
+    """[documents, tasks] out of fold. Its time grows with the tasks, so a few can afford more."""
+    counts, n_folds = data.counts, _FOLDS
+    if data.targets.shape[1] <= _FEW_TASKS:
+        form, texts = classify(x)
+        n_folds, tokenizer = _WORD_FOLDS, data.vocabulary.tokenizer
+        if form == "texts" and tokenizer:  # Tone is in pairs such as "too long".
+            counts = count_pairs(split_texts(texts, tokenizer), _PAIR_DOCS)
+            counts = sparse.hstack([data.counts, counts], "csr")
+    scores = np.zeros(data.targets.shape)
+    for train, test in _splits(data, n_folds):
+        taught = train[data.labelled[train]]
+        terms, intercepts = fit_word_terms(counts[taught], data.targets[taught], _SVM_C)
+        scores[test] = terms.scores(counts[test]) + intercepts
+    return scores
+
+
+def _splits(data: TrainingSet, n_folds: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each class is dealt evenly among the folds, with copies in one."""
     tested = data.labelled_docs
     _, firsts, groups = np.unique(data.copies[tested], return_index=True, return_inverse=True)
     classes = data.codec.members(data.targets[tested[firsts]]).argmax(axis=1)
-    parts = np.argsort(np.lexsort((data.shuffle(len(firsts)), classes)))[groups] % _FOLDS
-    tests = [tested[parts == fold] for fold in range(_FOLDS)]
+    parts = np.argsort(np.lexsort((data.shuffle(len(firsts)), classes)))[groups] % n_folds
+    tests = [tested[parts == fold] for fold in range(n_folds)]
     return [(np.setdiff1d(np.arange(len(data.hashes)), test), test) for test in tests]
 
 

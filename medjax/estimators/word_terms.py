@@ -31,7 +31,9 @@ class WordTerms(NamedTuple):
         return self.features(counts) @ self.coef.T
 
 
-def fit_word_terms(counts: sparse.csr_array, targets: np.ndarray) -> tuple[WordTerms, np.ndarray]:
+def fit_word_terms(
+    counts: sparse.csr_array, targets: np.ndarray, c: float = 1
+) -> tuple[WordTerms, np.ndarray]:
     """A linear SVM for each column of ±1, or ridge regression for numbers; and the intercepts."""
     frequencies = doc_frequencies(counts)
     idf = (np.log((counts.shape[0] + 1) / (frequencies + 1)) + 1) * (frequencies > 0)
@@ -39,7 +41,7 @@ def fit_word_terms(counts: sparse.csr_array, targets: np.ndarray) -> tuple[WordT
     features, intercepts = terms.features(counts), targets[0].astype(float)
     model: Any = Ridge()
     if targets.dtype.kind != "f":
-        model = LinearSVC(dual=True, tol=0.1, random_state=0)
+        model = LinearSVC(C=c, dual=True, tol=0.1, random_state=0)
     varying = np.flatnonzero(targets.min(axis=0) < targets.max(axis=0))
     with _LIBLINEAR:
         if len(varying) > 2 and ((targets > 0).sum(axis=1) == 1).all():

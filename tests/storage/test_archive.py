@@ -139,4 +139,6 @@ def test_a_released_model_keeps_its_edits():
     texts = json.loads((folder.parent / "expected.json").read_text(encoding="utf-8"))["texts"]
     model = medjax.load(folder)
     assert model.topic_names_ == ["baking", "wind"]
-    np.testing.assert_allclose(model.task_scores(texts), np.load(folder / "expected.npy"), atol=1e-3)
+    np.testing.assert_allclose(
+        model.task_scores(texts), np.load(folder / "expected.npy"), atol=1e-3
+    )

@@ -74,6 +74,18 @@ def split_texts(texts: list[str], tokenizer: Tokenizer) -> Stream:
     return streams[key]
 
 
+def count_pairs(stream: Stream, min_df: int) -> sparse.csr_array:
+    """[documents, pairs]: any two neighbouring tokens, stop words too, that so many have."""
+    n_docs = len(stream.ends) - 1
+    docs = np.repeat(np.arange(n_docs), np.diff(stream.ends))
+    inside = docs[:-1] == docs[1:]
+    keys = stream.tokens[:-1].astype(np.int64) * len(stream.words) + stream.tokens[1:]
+    pairs, columns = np.unique(keys[inside], return_inverse=True)
+    cells = np.ones(len(columns), np.int32), (docs[1:][inside], columns)
+    counts = sparse.csr_array(cells, (n_docs, len(pairs)))
+    return counts[:, np.flatnonzero(np.bincount(counts.indices) >= min_df)]
+
+
 def count_texts(
     texts: list[str],
     tokenizer: Tokenizer,
