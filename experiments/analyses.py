@@ -62,6 +62,7 @@ def start(corpora: Path) -> Rows:
         "`start`, all rows",
         "`start`, new rows alone",
         "Topics kept",
+        "Their share",
     ]
     for corpus in ("20newsgroups", "search_snippets", "imdb"):
         train, test = (read_dataset(corpora / corpus / f"{x}.jsonl.gz") for x in ("train", "test"))
@@ -76,9 +77,10 @@ def start(corpora: Path) -> Rows:
             medjax.MedLDA().fit(texts[x], labels[x], start=old) for x in (slice(None), ~is_old)
         ]
         pairs = zip(old.top_words(10), models[2].top_words(10), strict=False)
-        kept = np.mean([len({*before} & {*after}) >= 5 for before, after in pairs])
-        counted = [model.score(test.documents[::2], test.labels[::2]) for model in models]
-        yield [corpus, *(f"{100 * score:.1f}" for score in counted), f"{kept:.0%}"]
+        kept = np.array([len({*before} & {*after}) >= 5 for before, after in pairs])
+        shares = kept.mean(), np.average(kept, weights=old.fitted_.sizes)
+        scores = [model.score(test.documents, test.labels) for model in models]
+        yield [corpus, *(f"{100 * score:.1f}" for score in scores), *(f"{x:.0%}" for x in shares)]
 
 
 def coverage(length: int, overlap: float, n_corpora: int = 200) -> tuple[float, float]:

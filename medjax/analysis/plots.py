@@ -14,7 +14,7 @@ from medjax.data.cells import cell_text
 from medjax.data.documents import Counted, Documents
 from medjax.estimators.base import TopicModel
 from medjax.estimators.editing import check_topic
-from medjax.metrics.topics import plane
+from medjax.metrics.topics import plane, spaced
 
 _LINES, _NAMED_TOPICS, _EFFECTS, _CLASSES, _TICKS = 6, 20, 30, 30, 12
 _LONGEST_LABEL = 40
@@ -35,9 +35,9 @@ def plot_words(model: TopicModel, topic: int, n: int = 10, ax: Axes | None = Non
 def plot_map(model: TopicModel, ax: Axes | None = None) -> Axes:
     """A circle for each topic, as large as its share, and near those with words like its own."""
     used, names = np.flatnonzero(model.fitted_.sizes > 0), model.topic_names_
-    points, sizes = plane(model.topic_word_[used]), model.fitted_.sizes[used]
+    points, sizes = spaced(plane(model.topic_word_[used])), model.fitted_.sizes[used]
     ax = _axes(ax, 10, 7)
-    circles = ax.scatter(*points.T, s=20 + 8000 * sizes / sizes.sum(), alpha=0.35)
+    circles = ax.scatter(points[:, 0], points[:, 1], 20 + 8000 * sizes / sizes.sum(), alpha=0.35)
     for topic, point in zip(used.tolist(), points, strict=True):
         ax.annotate(str(topic), point, ha="center", va="center", fontsize=8)
     largest = np.sort(used[np.argsort(-sizes, kind="stable")[:_NAMED_TOPICS]]).tolist()
@@ -131,7 +131,7 @@ def plot_confusion(
     shades = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ax = _axes(ax, *[3.5 + 0.32 * len(shown)] * 2)
     ax.imshow(shades, cmap="Blues", vmin=0, vmax=1)
-    for row, column in zip(*counts.nonzero(), strict=True):
+    for row, column in np.argwhere(counts).tolist():
         colour = "white" if shades[row, column] > 0.5 else "black"
         ax.text(column, row, str(counts[row, column]), ha="center", va="center", c=colour, size=8)
     ax.set_xticks(range(len(shown)), labels, rotation=90)

@@ -59,8 +59,8 @@ def _read(name: str, cells: list[Any], is_categories: bool) -> Variable:
         )
     if not is_categories and (values := coding.as_numbers(name, cells)) is not None:
         return _banded(name, values)
-    labels, groups = coding.as_categories(name, cells)
-    return Variable(name, "categories", groups, labels, np.arange(len(labels)), groups)
+    levels, groups = coding.as_categories(name, cells)
+    return Variable(name, "categories", groups, levels, np.arange(len(levels)), groups)
 
 
 def _banded(name: str, values: np.ndarray) -> Variable:

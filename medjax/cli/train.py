@@ -155,7 +155,8 @@ def _make_model(values: flags.FlagValues, old: TopicModel | None) -> TopicModel:
     if old and given["model"] == old.name:
         given = plain_params(old) | {"n_topics": None, "n_devices": None} | given
         given = {name: value for name, value in given.items() if value is not None}
-    return model_flags.make_model(**given | {"random_state": values.seed, "verbose": True})
+    given.update(random_state=values.seed, verbose=True)
+    return model_flags.make_model(**given)
 
 
 def _read_test(values: flags.FlagValues, options: ReadOptions, **purpose: Any) -> Dataset | None:

@@ -5,12 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 lazy from scipy.optimize import linear_sum_assignment
+lazy from scipy.spatial import KDTree
 
 from medjax.engines.batching import infer_proportions
 from medjax.engines.inference import Topics
 
 _EM_STEPS = 20
 _RARE = 5e-5
+_PUSHES = 50
 _CHUNK_ENTRIES = 2**20
 
 
@@ -123,3 +125,17 @@ def plane(topic_word: np.ndarray) -> np.ndarray:
     values, vectors = np.linalg.eigh(points @ points.T)
     coordinates = (vectors * np.sqrt(np.maximum(values, 0)))[:, :-3:-1]
     return np.pad(coordinates, [(0, 0), (0, 2 - coordinates.shape[1])])
+
+
+def spaced(points: np.ndarray) -> np.ndarray:
+    """[points, 2], scaled to about 0 to 1 and pushed apart until a label fits on each."""
+    gap = min(0.05, 0.6 / len(points) ** 0.5)
+    points = points / np.maximum(np.ptp(points, axis=0), 1e-9)
+    points += np.random.default_rng(0).normal(0, gap / 100, points.shape)  # Twins need a direction.
+    for _ in range(_PUSHES):
+        first, second = KDTree(points).query_pairs(gap, output_type="ndarray").T
+        offsets = points[first] - points[second]
+        pushes = offsets * (gap / np.linalg.norm(offsets, axis=1, keepdims=True) - 1) / 3
+        np.add.at(points, first, pushes)
+        np.subtract.at(points, second, pushes)
+    return points

@@ -17,7 +17,7 @@ from medjax.estimators import topic_tables
 from medjax.estimators.base import TopicModel
 from medjax.metrics.classification import Comparison
 from medjax.metrics.regression import Errors
-from medjax.metrics.topics import plane
+from medjax.metrics.topics import plane, spaced
 from medjax.report import documents, headline
 from medjax.report.documents import Reading
 
@@ -84,7 +84,8 @@ def _topics(reading: Reading, copies: np.ndarray) -> list[Item]:
     if (correlations := fitted.summary(1).correlations) is not None:
         related = correlations - 2 * np.eye(len(sizes))
     mapped = best(sizes.astype(float), _MAPPED_TOPICS)
-    places = dict(zip(mapped, plane(fitted.topic_word()[mapped]).round(4).tolist(), strict=True))
+    points = spaced(plane(fitted.topic_word()[mapped]))
+    places = dict(zip(mapped, points.round(4).tolist(), strict=True))
     typical = topic_tables.typical_rows(fitted, reading.counted, reading.shares, _TYPICAL, copies)
     return [
         {

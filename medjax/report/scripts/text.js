@@ -55,10 +55,11 @@ function excerpt(whole, words) {
   const text = whole.replace(/\s+/g, " ").trim();
   const marks = findMarks(text, words);
   if (text.length <= EXCERPT * 1.25) return { parts: marked(text, marks), isWhole: true };
+  const leading = marks.some((mark) => mark.kind === "against") ? "against" : "for";
   let [start, most] = [0, 0];
   marks.forEach((first, place) => {
     const near = marks.slice(place, place + 40).filter((mark) => mark.end < first.start + EXCERPT - 60);
-    const variety = new Set(near.map((mark) => mark.word)).size;
+    const variety = new Set(near.filter((mark) => mark.kind === leading).map((mark) => mark.word)).size;
     if (variety > most) [start, most] = [Math.max(first.start - 60, 0), variety];
   });
   const atSpace = (place) => place + Math.max(text.slice(place, place + 25).indexOf(" "), 0);
