@@ -23,7 +23,8 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"))
 
 
-def test_the_tutorial_goes_from_a_csv_to_the_report(run, tmp_path):
+@pytest.mark.optimised
+def test_the_tutorial_goes_from_a_spreadsheet_to_a_classifier_and_back(run, tmp_path):
     printed = ""
     for line in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
         status, out, err = run(*shlex.split(line)[1:])
@@ -37,6 +38,7 @@ def test_the_tutorial_goes_from_a_csv_to_the_report(run, tmp_path):
     assert before == after
 
 
+@pytest.mark.optimised
 def test_the_notebook_goes_from_texts_to_effects(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")

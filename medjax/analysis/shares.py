@@ -131,6 +131,11 @@ def _terms(variable: Variable, rows: np.ndarray) -> _Terms:
     name, values = variable.name, variable.values[rows]
     groups, sizes, members = _indicators(variable, rows)
     labels = [variable.labels[group] for group in groups]
+    if variable.kind == "categories" and len(groups) == len(rows):
+        raise ValueError(
+            f"every document has its own {name!r}, such as {labels[0]!r}; group the values, or "
+            "write plain numbers without units"
+        )
     if len(groups) < 2 and not (variable.kind == "numbers" and np.ptp(values)):
         raise ValueError(f"every usable document has the same {name!r}; leave it out")
     if variable.kind == "numbers":

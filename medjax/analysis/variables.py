@@ -36,7 +36,10 @@ def read_variables(
     categories = [categories] if isinstance(categories, str) else categories
     if unknown := set(categories) - columns.keys():
         raise ValueError(f"{min(unknown)!r} is not among the covariates, {list(columns)}")
-    return [_read(name, cells, name in categories) for name, cells in columns.items()]
+    variables = [_read(name, cells, name in categories) for name, cells in columns.items()]
+    if empty := [variable.name for variable in variables if not variable.labels]:
+        raise ValueError(f"no document has a value of {empty[0]!r}; fill it in, or leave it out")
+    return variables
 
 
 def warn_if_trained_on(model: Any, variables: list[Variable]) -> None:

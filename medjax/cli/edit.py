@@ -37,7 +37,7 @@ def run(values: flags.FlagValues) -> None:
     with naming(values.names):
         names = _read_names(Path(values.names)) if values.names else {}
     before = dict(enumerate(old.topic_names_))
-    # An automatic name that came back untouched must not win a merge over one that she chose.
+    # An automatic name that came back untouched must not win a merge over a chosen one.
     names = {topic: name for topic, name in names.items() if name != before.get(topic)}
     merged = [whole_numbers("merge", group.split(",")) for group in values.merge]
     model = old.edit(names, merged, whole_numbers("drop", values.drop))

@@ -41,7 +41,7 @@ def check_table(values: flags.FlagValues) -> None:
 def write_table(
     values: flags.FlagValues, columns: writing.Columns, data: Dataset | None = None
 ) -> None:
-    """To --out, or else as CSV on stdout. Who saves `data` with semicolons needs them back."""
+    """To --out, or else as CSV on stdout. Semicolons in `data` mean that Excel expects them."""
     if values.out:
         writing.write_table(
             Path(values.out), columns, ";" if data and data.separator == ";" else ","

@@ -15,7 +15,7 @@ from medjax.estimators.base import TopicModel
 from medjax.estimators.heads import Head
 from medjax.estimators.topic_tables import Columns
 
-_PREDICTED = ("label", "labels", "value")  # Her own columns are likely to have these names.
+_PREDICTED = ("label", "labels", "value")  # The file is likely to have such columns itself.
 _log = logging.getLogger("medjax")
 
 
