@@ -39,8 +39,9 @@ class Shares(NamedTuple):
             chances = phi[part.indices] * means[rows][owners]
             chances /= np.maximum(chances.sum(axis=1, keepdims=True), 1e-30)
             weights = part.data / part.sum(axis=1, dtype=np.float32)[owners] ** 2
-            adding = sparse.csr_array((weights.astype("f4"), np.arange(part.nnz), part.indptr))
-            variances[rows] = adding @ (chances * (1 - chances)) if part.nnz else 0
+            cells = weights.astype(np.float32), np.arange(part.nnz), part.indptr
+            adding = sparse.csr_array(cells, (part.shape[0], part.nnz))
+            variances[rows] = adding @ (chances * (1 - chances))
         return cls(means, np.maximum(variances, 0))
 
     def subset(self, rows: np.ndarray) -> Shares:

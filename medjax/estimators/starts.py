@@ -102,6 +102,12 @@ class Start:
                 f"the model to start from was trained with {old.settings.n_topics} topics, so "
                 "n_topics must be at least that; or leave it out"
             )
+        if lacking := [
+            name for name, kept in old.inputs.items() if kept and name not in data.extras
+        ]:
+            raise ValueError(
+                f"the model to start from was trained with {lacking[0]}; give them too"
+            )
         if getattr(s, "background", False) and old.background is None:
             raise ValueError("the model to start from has no background; leave that setting out")
         if self.new_classes(data) and s.n_topics == old.settings.n_topics:

@@ -113,6 +113,8 @@ def test_scholar_keeps_covariates_out_of_its_topics_and_predicts_without_them(tm
     model = medjax.load(tmp_path)
     words = {name: sorted(row) for name, row in model.covariate_words(2).items()}
     assert min(model.covariate_sizes_.values()) > 0.02
+    with pytest.raises(ValueError, match="trained with covariates; give them"):
+        model.prepare(SIGNED, labels, start=model)
     assert words == {"by=ann": ["alas", "verily"], "by=bo": ["dude", "whoa"]}
     for proportions in (model.transform(SIGNED), model.transform(SIGNED, {"by": AUTHORS})):
         assert np.abs(proportions[::2].mean(axis=0) - proportions[1::2].mean(axis=0)).max() < 0.1

@@ -46,7 +46,10 @@ def test_train_evaluate_predict_and_topics(run, planted, text_model, tmp_path):
 
     lines = run("topics", "--model_dir=m", "--n_words=3")[1].splitlines()[1:]
     for topic, (line, words) in enumerate(zip(lines, text_model.top_words(3), strict=True)):
-        assert (line.split()[0], line.split()[3:]) == (str(topic), words)
+        assert (line.split()[0], line.split()[3:]) == (
+            str(topic),
+            [*text_model.topic_names_[topic].split(), *words],
+        )
     assert re.search(
         r"sailing\n  topic .* mast", run("topics", "--model_dir=m", "--per_class=1")[1]
     )
