@@ -72,16 +72,12 @@ class Start:
 
     def new_classes(self, data: TrainingSet) -> list[int]:
         """Their places among `data`'s."""
-        names = map(cell_text, data.codec.classes.tolist()) if self.classes else ()
-        return [place for place, name in enumerate(names) if name not in self.classes]
+        return [i for i, name in enumerate(self._classes_of(data)) if name not in self.classes]
 
     def has_shape_of(self, data: TrainingSet) -> bool:
         """Whether it has the same classes and number of topics."""
-        names = list(map(cell_text, data.codec.classes.tolist()))
-        return (names, data.settings.n_topics) == (
-            self.classes,
-            self.fitted.original.settings.n_topics,
-        )
+        n_topics = self.fitted.original.settings.n_topics
+        return self._classes_of(data) == self.classes and data.settings.n_topics == n_topics
 
     def defaults(self, data: TrainingSet) -> dict[str, Any]:
         """The earlier topics, and for each new class as many as an earlier one had on average."""
@@ -117,8 +113,7 @@ class Start:
         remedy = "give the rows that it was trained on too"
         if not is_warm:
             raise ValueError(f"this model cannot add rows to the one to start from; {remedy}")
-        names = set(map(cell_text, data.codec.classes.tolist())) if self.classes else set()
-        if lost := set(self.classes) - names:
+        if lost := set(self.classes) - set(self._classes_of(data)):
             raise ValueError(f"no row has {min(lost)!r}, a class of the start model; {remedy}")
 
     def knows(self, vocabulary: Vocabulary) -> np.ndarray:
@@ -167,6 +162,9 @@ class Start:
         names += [None] * (len(groups) - len(names))
         head = trained.head and editing.regrouped_head(trained.head, groups, fitted.sizes)
         return Trained(editing.with_edits(trained.learnt, groups, names), head)
+
+    def _classes_of(self, data: TrainingSet) -> list[str]:
+        return list(map(cell_text, data.codec.classes.tolist())) if self.classes else []
 
     def _places(self, n_topics: int) -> np.ndarray:
         """Of the earlier topics in a warm fit, where any background is the last."""
