@@ -34,6 +34,7 @@ def test_the_tutorial_goes_from_a_spreadsheet_to_a_classifier_and_back(run, tmp_
     assert "linalg" in (tmp_path / "report.html").read_text(encoding="utf-8")
     predictions = pd.read_excel(tmp_path / "predictions.xlsx")
     assert (predictions.predicted_label == predictions.label).mean() > 0.75
+    assert predictions.topics.str.startswith("topic ").all()
     before, after = (medjax.load(name).topic_names_ for name in ("edited", "retrained"))
     assert before == after
 

@@ -104,6 +104,9 @@ def test_reading_a_model_from_its_classes_to_its_mistakes(browser, planted, tmp_
     assert len(texts(browser, "polyline")) == 3
     search(browser, "ONERROR")
     assert (len(texts(browser, ".class")), len(texts(browser, ".document"))) == (1, 1)
+    browser.find_element("css selector", ".class summary").click()
+    WebDriverWait(browser, 10, 0.02).until(lambda _: texts(browser, ".class .document"))
+    assert (len(texts(browser, ".class")), len(texts(browser, ".document"))) == (1, 4)
     assert not texts(browser, "img, b")
     assert browser.title != "run"
 
